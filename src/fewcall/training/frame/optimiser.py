@@ -10,7 +10,7 @@ _MOMENTUM, _DECAY = 0.95, 0.04
 
 
 class Optimiser:
-    """torch's Muon takes no convolutions, and one padded batch of matrices is far quicker on a GPU."""
+    """torch's Muon takes no convolutions."""
 
     def __init__(self, network: nn.Module) -> None:
         self._all = list(network.parameters())
@@ -18,8 +18,7 @@ class Optimiser:
         self._shapes = [p.flatten(1).shape for p in self._matrices]
         rows, columns = (max(sizes) for sizes in zip(*self._shapes, strict=True))
         device = self._all[0].device
-        self._gradient = torch.zeros(len(self._matrices), rows, columns, device=device)
-        self._momentum = torch.zeros_like(self._gradient)
+        self._momentum = torch.zeros(len(self._matrices), rows, columns, device=device)
         self._adam = torch.optim.AdamW(
             [p for p in self._all if not _is_matrix(p)], betas=(0.9, 0.98), weight_decay=0.01, fused=True
         )
@@ -27,15 +26,14 @@ class Optimiser:
     @torch.no_grad()
     def step(self, rate: float) -> None:
         nn.utils.clip_grad_norm_(self._all, 1.0)
-        for padded, matrix, (rows, columns) in zip(self._gradient, self._matrices, self._shapes, strict=True):
+        for padded, matrix, (rows, columns) in zip(self._momentum, self._matrices, self._shapes, strict=True):
             assert matrix.grad is not None
-            padded[:rows, :columns] = matrix.grad.flatten(1)
-        self._momentum.lerp_(self._gradient, 1 - _MOMENTUM)
-        updates = _orthogonalised(self._gradient.lerp(self._momentum, _MOMENTUM))
-        for update, matrix, (rows, columns) in zip(updates, self._matrices, self._shapes, strict=True):
+            gradient = matrix.grad.flatten(1)
+            momentum = padded[:rows, :columns].lerp_(gradient, 1 - _MOMENTUM)
+            update = _orthogonalised(gradient.lerp(momentum, _MOMENTUM))
             # This scale gives the update the size of AdamW's, so that one rate serves both.
             size = 0.2 * max(rows, columns) ** 0.5
-            matrix.mul_(1 - rate * _DECAY).sub_(update[:rows, :columns].view_as(matrix), alpha=rate * size)
+            matrix.mul_(1 - rate * _DECAY).sub_(update.reshape(matrix.shape), alpha=rate * size)
         self._adam.param_groups[0]["lr"] = rate
         self._adam.step()
         for parameter in self._all:
@@ -53,10 +51,12 @@ def _is_matrix(parameter: Tensor) -> bool:
     return parameter.ndim > 1 and min(parameter.flatten(1).shape) > 8
 
 
-def _orthogonalised(matrices: Tensor) -> Tensor:
+def _orthogonalised(matrix: Tensor) -> Tensor:
+    if matrix.shape[0] > matrix.shape[1]:
+        return _orthogonalised(matrix.T).T
     a, b, c = _NEWTON_SCHULZ
-    matrices = matrices / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-12)
+    matrix = matrix / (matrix.norm() + 1e-12)
     for _ in range(5):
-        gram = matrices @ matrices.mT
-        matrices = torch.baddbmm(matrices, torch.baddbmm(gram, gram, gram, beta=b, alpha=c), matrices, beta=a)
-    return matrices
+        gram = matrix @ matrix.T
+        matrix = torch.addmm(matrix, torch.addmm(gram, gram, gram, beta=b, alpha=c), matrix, beta=a)
+    return matrix
