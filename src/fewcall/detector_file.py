@@ -97,7 +97,7 @@ def _describe(excerpt: Excerpt) -> dict[str, Any]:
     return {
         "recording": clip.audio.name,
         "channel": excerpt.channel,
-        "first_sample": excerpt.first_sample,
+        "first_sample": excerpt.clip.first_sample,
         "samples": clip.audio.n_samples,
         "rate": clip.audio.rate,
         "exponent": peak_exponent(clip.audio.samples),
@@ -187,9 +187,9 @@ def _parse_clip(record: dict[str, Any], archive: zipfile.ZipFile, name: str) -> 
     )
     audio = ArrayAudio(samples, rate, _field(record, "recording", str))
     exhaustive_s = _number(record.get("exhaustive_s"), "exhaustive_s", 0, length_s)
+    first_sample = _integer(record, "first_sample", 0, 2**62)
     return Excerpt(
-        Clip(audio, examples, counter_examples, unsure, exhaustive_s),
-        _integer(record, "first_sample", 0, 2**62),
+        Clip(audio, examples, counter_examples, unsure, exhaustive_s, first_sample),
         _integer(record, "channel", 1, 2**16),
     )
 

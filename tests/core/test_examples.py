@@ -58,7 +58,7 @@ def test_every_mark_keeps_its_own_samples_and_no_sample_is_kept_twice(marks, exh
     assert (np.diff(kept) > 0).all()
     for excerpt in detector.excerpts:
         audio = excerpt.clip.audio
-        assert np.array_equal(audio.samples, ramp[excerpt.first_sample :][: audio.n_samples])
+        assert np.array_equal(audio.samples, ramp[excerpt.clip.first_sample :][: audio.n_samples])
     known_s = sum(clip.exhaustive_s for clip in detector.clips)
     assert known_s == pytest.approx(max(end for _, end in marks) if exhaustive else 0)
 

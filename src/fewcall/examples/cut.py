@@ -29,15 +29,15 @@ Span = tuple[int, int]
 
 @dataclass(frozen=True, eq=False)
 class Excerpt:
-    """A clip, and where it was cut from the recording that `clip.audio.name` names."""
+    """A clip, and its channel in the recording that `clip.audio.name` names."""
 
     clip: Clip
-    first_sample: int
     channel: int
 
     def in_recording(self, mark: Mark) -> Mark:
         audio = self.clip.audio
-        return replace(_moved(mark, self.first_sample / audio.rate), file=audio.name, channel=self.channel)
+        moved = _moved(mark, self.clip.first_sample / audio.rate)
+        return replace(moved, file=audio.name, channel=self.channel)
 
     def as_marked(self) -> MarkedAudio:
         """Ready to be cut again."""
@@ -45,23 +45,23 @@ class Excerpt:
         marked = MarkedAudio(
             AudioInput(audio, audio.name), self.channel, audio.name, audio.rate, audio.n_samples
         )
-        marked.first_sample = self.first_sample
+        marked.first_sample = self.clip.first_sample
         self._copy_marks(marked, 0.0)
         return marked
 
     def rejoin(self, marked: MarkedAudio) -> bool:
         """Move the marks back onto `marked` if this was cut from it. Names repeat, so the samples decide."""
-        own = self.clip.audio
-        stop = self.first_sample + own.n_samples
+        own, first = self.clip.audio, self.clip.first_sample
+        stop = first + own.n_samples
         if (own.name, own.rate) != (marked.name, marked.rate) or stop > marked.n_samples:
             return False
         middle = own.n_samples // 2
         probe = own.samples[middle : middle + READ_SAMPLES]
         with marked.source.open(marked.channel) as (audio, _):
-            theirs = audio.read(self.first_sample + middle, self.first_sample + middle + len(probe))
+            theirs = audio.read(first + middle, first + middle + len(probe))
         if not np.allclose(probe, theirs, rtol=0, atol=1e-4 * _peak(own.samples)):
             return False
-        self._copy_marks(marked, self.first_sample / own.rate)
+        self._copy_marks(marked, first / own.rate)
         return True
 
     def _copy_marks(self, marked: MarkedAudio, offset_s: float) -> None:
@@ -201,8 +201,9 @@ def _excerpt(marked: MarkedAudio, audio: Audio, start: int, stop: int) -> Excerp
         inside(marked.counter_examples),
         inside(marked.unsure),
         known_s,
+        marked.first_sample + start,
     )
-    return Excerpt(clip, marked.first_sample + start, marked.channel)
+    return Excerpt(clip, marked.channel)
 
 
 def _quantised(audio: Audio, start: int, stop: int) -> Samples:

@@ -12,6 +12,7 @@ from fewcall.events import Band, Mark
 
 # Shape (n, 5): start and end in seconds, score, low and high in hertz; ordered by start.
 Found: TypeAlias = NDArray[np.float64]
+_PROBE_SAMPLES = 4096
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +27,19 @@ class Clip:
     counter_examples: tuple[Mark, ...] = ()
     unsure: tuple[Mark, ...] = ()
     exhaustive_s: float = 0.0
+    first_sample: int = 0  # where it was cut from its recording
+
+    def lies_in(self, audio: Audio, mark: Mark) -> bool:
+        """Whether `audio` holds the mark's own waveform, at any gain, where the clip was cut from."""
+        middle = round((mark.start + mark.end) / 2 * self.audio.rate)
+        first = max(middle - _PROBE_SAMPLES // 2, 0)
+        own = self.audio.samples[first : first + _PROBE_SAMPLES].astype(np.float64)
+        first += self.first_sample
+        if audio.rate != self.audio.rate or first + len(own) > audio.n_samples:
+            return False
+        # Differences leave out an offset and most of a hum, which other recordings may share.
+        own, theirs = np.diff(own), np.diff(audio.read(first, first + len(own)).astype(np.float64))
+        return bool(own @ theirs > 0.99 * np.sqrt((own @ own) * (theirs @ theirs)))
 
 
 class Searcher(Protocol):

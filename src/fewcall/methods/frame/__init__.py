@@ -7,7 +7,7 @@ from fewcall.methods.base import Clip
 from fewcall.methods.frame.model import Model, bundled_model
 from fewcall.methods.frame.searcher import FrameSearcher
 
-_PIPELINE = "1"  # raised when code outside the networks changes the scores
+_PIPELINE = "2"  # raised when code outside the networks changes the scores
 
 
 class FrameMethod:

@@ -1,5 +1,8 @@
 """A recording as the networks see it, computed tile by tile as it is wanted."""
 
+from collections.abc import Callable
+from typing import Self
+
 from fewcall.audio.source import Audio
 from fewcall.features import floor
 from fewcall.features.scaled import N_BANDS, Array, Spectrogram
@@ -7,10 +10,16 @@ from fewcall.features.tiles import Tiles
 
 
 class Levels:
-    """A recording's levels, with the bands from `n_live` up left blank."""
+    """`compute(first, stop)` gives those frames."""
 
-    def __init__(self, audio: Audio, spectrogram: Spectrogram, n_live: int = N_BANDS) -> None:
-        self.n_frames = n_frames = spectrogram.n_frames(audio)
+    def __init__(self, compute: Callable[[int, int], Array], n_frames: int) -> None:
+        self.n_frames = n_frames
+        self._tiles = Tiles(compute, n_frames=n_frames, tile_frames=2048)
+
+    @classmethod
+    def of(cls, audio: Audio, spectrogram: Spectrogram, n_live: int = N_BANDS) -> Self:
+        """A recording's levels, with the bands from `n_live` up left blank."""
+        n_frames = spectrogram.n_frames(audio)
         power = Tiles(lambda *frames: spectrogram.power(audio, *frames), n_frames=n_frames, tile_frames=256)
 
         def compute(first: int, stop: int) -> Array:
@@ -19,7 +28,7 @@ class Levels:
             around[:, n_live:] = 0
             return floor.levels(around)[first - begin : stop - begin]
 
-        self._tiles = Tiles(compute, n_frames=n_frames, tile_frames=2048)
+        return cls(compute, n_frames)
 
     def around(self, first: float, stop: float) -> tuple[int, Array]:
         """The frames of [first, stop) that exist (at least one), after the number of the first."""

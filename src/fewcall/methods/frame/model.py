@@ -1,6 +1,7 @@
 """The trained networks, as ONNX graphs that each do one step."""
 
 import hashlib
+import json
 from functools import cache
 from pathlib import Path
 
@@ -25,7 +26,8 @@ class Model:
     def __init__(self, folder: Path) -> None:
         digest = hashlib.sha256()
         self._sessions = {}
-        for name in GRAPHS:
+        self.knows_crowding = json.loads((folder / "model.json").read_bytes()).get("crowding", False)
+        for name in GRAPHS + ("crowding",) * bool(self.knows_crowding):
             path = folder / f"{name}.onnx"
             try:
                 graph = path.read_bytes()

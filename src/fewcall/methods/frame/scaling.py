@@ -32,7 +32,12 @@ def choose_scale(clips: Sequence[Clip]) -> Scale:
     weight = ((excess - 0.5 * excess.max()).clip(0) ** 2 + 1e-12) * hertz**0.3
     share = np.cumsum(weight) / weight.sum()
     centre = float(hertz[np.searchsorted(share, 0.5)])
-    return Scale(duration / _frames_per_call(duration), centre, min(_TOP_OVER_CENTRE * centre, highest))
+    return scale_for(duration, centre, highest)
+
+
+def scale_for(duration_s: float, centre_hz: float, highest_hz: float) -> Scale:
+    hop_s = duration_s / _frames_per_call(duration_s)
+    return Scale(hop_s, centre_hz, min(_TOP_OVER_CENTRE * centre_hz, highest_hz))
 
 
 def _typical(durations: NDArray) -> float:

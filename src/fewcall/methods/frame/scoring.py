@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewcall.methods.frame.boxes import lengths, overlaps
-from fewcall.methods.frame.lesson import Lesson
+from fewcall.methods.frame.lesson import USUAL_CROWDING, Lesson
 from fewcall.methods.frame.sounds import Sounds, distances
 
 COMPANY_FRAMES = 2048  # how far on each side other proposals bear on a score
@@ -14,42 +14,61 @@ _JUDGE, _PROPOSER, _BIAS = 0.5, 0.7, 0.4
 _NEARER_A_NEGATIVE, _NEARER_AN_EXAMPLE = 2.5, 1.5
 _OUTCLASSED, _OUTCLASSED_BY, _OUTCLASSED_FRAMES = 4.0, 0.6, 400
 _COMPANY, _COMPANY_BIAS, _COMPANY_MOST = 1.0, 0.7, 0.6
+_CROWDING = 0.25
 _CLEAR = 1.5  # the evidence that sets a clear call apart from a doubtful one
-_SAME = 0.05  # the distance between two boxes on one sound
+
+
+def remoteness(lesson: Lesson, sounds: Sounds) -> NDArray:
+    """The log distance from each sound to the nearest example."""
+    return np.log(distances(sounds, lesson.examples).min(axis=1))
 
 
 def evidence(lesson: Lesson, sounds: Sounds) -> NDArray:
     """The log odds that each sound of a tile is the call."""
     proposed = sounds.scores.astype(np.float64).clip(1e-3, 1 - 1e-3)
     networks = _JUDGE * lesson.logits(sounds).mean(axis=1) + _PROPOSER * np.log(proposed / (1 - proposed))
-    remoteness = np.log(distances(sounds, lesson.examples).min(axis=1) + _SAME)
-    return networks + _BIAS + _contrast(lesson, sounds, remoteness) - _outclassed(lesson, sounds, remoteness)
+    remote = remoteness(lesson, sounds)
+    return networks + _BIAS + _contrast(lesson, sounds, remote) - _outclassed(lesson, sounds, remote)
 
 
-def _contrast(lesson: Lesson, sounds: Sounds, remoteness: NDArray) -> NDArray:
+def _contrast(lesson: Lesson, sounds: Sounds, remote: NDArray) -> NDArray:
     """Whether a sound lies nearer an example or a known negative."""
     negatives = lesson.negatives.where(lesson.negatives.scores > 0)
     if not len(negatives.boxes):
-        return np.zeros(len(remoteness))
-    lead = np.log(distances(sounds, negatives).min(axis=1) + _SAME) - remoteness
+        return np.zeros(len(remote))
+    lead = np.log(distances(sounds, negatives).min(axis=1)) - remote
     return _NEARER_A_NEGATIVE * lead.clip(max=0) + _NEARER_AN_EXAMPLE * lead.clip(0, 1)
 
 
-def _outclassed(lesson: Lesson, sounds: Sounds, remoteness: NDArray) -> NDArray:
+def _outclassed(lesson: Lesson, sounds: Sounds, remote: NDArray) -> NDArray:
     """Negatives without labels: beside a near copy of a stereotyped call, a loose match is another sound."""
     times = sounds.boxes[:, 0]
-    best_nearby = np.where(abs(times[:, None] - times) < _OUTCLASSED_FRAMES, remoteness, np.inf).min(axis=1)
-    expected = best_nearby.clip(np.log(lesson.spacing + _SAME))
-    return _OUTCLASSED * (remoteness - expected - _OUTCLASSED_BY).clip(0)
+    best_nearby = np.where(abs(times[:, None] - times) < _OUTCLASSED_FRAMES, remote, np.inf).min(axis=1)
+    expected = best_nearby.clip(np.log(lesson.spacing))
+    return _OUTCLASSED * (remote - expected - _OUTCLASSED_BY).clip(0)
 
 
-def scores(times: NDArray, log_odds: NDArray) -> NDArray:
-    """Scores in 0-1. Among clear calls a doubtful one is a call too; among doubtful ones it is clutter."""
-    near = abs(times[:, None] - times) < COMPANY_FRAMES
-    clear = _logistic(log_odds - _CLEAR)
-    doubtful = _logistic(log_odds + _CLEAR) - clear
-    company = np.log((near @ clear + 0.08) / (near @ doubtful + 2)) + _COMPANY_BIAS
-    return _logistic(log_odds + _COMPANY * np.minimum(company, _COMPANY_MOST))
+def given_presence(times: NDArray, log_odds: NDArray, crowding: float) -> NDArray:
+    """The chance that each proposal is the call, if the animal is about.
+
+    Among clear calls a doubtful one is a call too; among doubtful ones it is clutter.
+    """
+    log_odds = log_odds + _CROWDING * (USUAL_CROWDING - crowding)
+    clear = sum_nearby(times, logistic(log_odds - _CLEAR))
+    company = np.log((clear + 0.08) / doubt(times, log_odds)) + _COMPANY_BIAS
+    return logistic(log_odds + _COMPANY * np.minimum(company, _COMPANY_MOST))
+
+
+def doubt(times: NDArray, log_odds: NDArray) -> NDArray:
+    """How many doubtful proposals lie around each one, and two more."""
+    return sum_nearby(times, logistic(log_odds + _CLEAR) - logistic(log_odds - _CLEAR)) + 2
+
+
+def sum_nearby(times: NDArray, values: NDArray) -> NDArray:
+    """For proposals in time order: the sum of `values` within COMPANY_FRAMES of each."""
+    totals = np.r_[0, np.cumsum(values)]
+    firsts, stops = (np.searchsorted(times, times + side * COMPANY_FRAMES) for side in (-1, 1))
+    return totals[stops] - totals[firsts]
 
 
 def winners(boxes: NDArray, log_odds: NDArray) -> NDArray:
@@ -62,5 +81,5 @@ def winners(boxes: NDArray, log_odds: NDArray) -> NDArray:
     return standing & ~(beaten_by & standing).any(axis=1)
 
 
-def _logistic(log_odds: NDArray) -> NDArray:
+def logistic(log_odds: NDArray) -> NDArray:
     return 0.5 + 0.5 * np.tanh(log_odds / 2)

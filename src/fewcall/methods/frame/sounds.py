@@ -15,6 +15,7 @@ from fewcall.methods.frame.model import VIEWS, Model
 WEAKEST_PROPOSAL = 0.1
 _PROPOSER_REACH = 96  # frames on each side that the proposer looks at
 _DESCRIBED_AT_ONCE = 16
+_SAME = 0.05  # the distance between two boxes on one sound
 
 
 class Sounds(NamedTuple):
@@ -34,7 +35,7 @@ def join(parts: list[Sounds]) -> Sounds:
 def distances(rows: Sounds, columns: Sounds) -> Array:
     """Squared distances between the learned views of each pair of sounds."""
     a, b = (sounds.descriptions[:, VIEWS[0] : sum(VIEWS)] for sounds in (rows, columns))
-    return ((a * a).sum(axis=1)[:, None] + (b * b).sum(axis=1) - 2 * a @ b.T).clip(0)
+    return ((a * a).sum(axis=1)[:, None] + (b * b).sum(axis=1) - 2 * a @ b.T).clip(0) + _SAME
 
 
 def crop(model: Model, levels: Levels, boxes: NDArray) -> Array:

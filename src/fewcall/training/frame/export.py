@@ -14,6 +14,8 @@ from fewcall.features.scaled import N_BANDS
 from fewcall.files import atomic_path, atomic_text
 from fewcall.methods.frame.boxes import lengths
 from fewcall.training.frame import layers
+from fewcall.training.frame.crowding import Crowding, summarise
+from fewcall.training.frame.judge import DESCRIPTION
 from fewcall.training.frame.objective import FrameNetwork
 from fewcall.training.frame.proposer import proposals
 
@@ -74,7 +76,7 @@ def steps(
 
 
 class _Graph(nn.Module):
-    def __init__(self, network: FrameNetwork, step: Step) -> None:
+    def __init__(self, network: nn.Module, step: Step) -> None:
         super().__init__()
         self.network, self.step = network, step
 
@@ -85,19 +87,36 @@ class _Graph(nn.Module):
 def export(network: FrameNetwork, folder: Path, training: dict[str, Any]) -> None:
     network = network.cpu().eval()
     for name, (step, inputs) in steps(network).items():
-        names = [f"input_{i}" for i in range(len(inputs))]
-        graph = io.BytesIO()
-        with warnings.catch_warnings(action="ignore"):
-            torch.onnx.export(
-                _Graph(network, step).eval(),
-                inputs,
-                graph,  # type: ignore[arg-type]
-                input_names=names,
-                dynamic_axes={given: {1: f"{given}_length"} for given in names},
-                opset_version=17,
-                dynamo=False,
-            )
-        with atomic_path(folder / f"{name}.onnx") as path:
-            path.write_bytes(graph.getvalue())
+        _write_graph(folder / f"{name}.onnx", _Graph(network, step), inputs)
+    _write_card(folder, training, crowding=False)
+
+
+def export_crowding(network: Crowding, folder: Path, training: dict[str, Any]) -> None:
+    def crowding(*inputs: Tensor) -> tuple[Tensor]:
+        return (network(*summarise(*inputs)).mean(1),)
+
+    inputs = torch.rand(1, 5, DESCRIPTION), torch.rand(1, 3), torch.ones(1, 1, 2)
+    _write_graph(folder / "crowding.onnx", _Graph(network, crowding), inputs)
+    _write_card(folder, training, crowding=True)
+
+
+def _write_graph(path: Path, graph: _Graph, inputs: tuple[Tensor, ...]) -> None:
+    names, written = [f"input_{i}" for i in range(len(inputs))], io.BytesIO()
+    with warnings.catch_warnings(action="ignore"):
+        torch.onnx.export(
+            graph.eval(),
+            inputs,
+            written,  # type: ignore[arg-type]
+            input_names=names,
+            dynamic_axes={given: {1: f"{given}_length"} for given in names},
+            opset_version=17,
+            dynamo=False,
+        )
+    with atomic_path(path) as partial:
+        partial.write_bytes(written.getvalue())
+
+
+def _write_card(folder: Path, training: dict[str, Any], *, crowding: bool) -> None:
+    card = {"kind": "frame", "format": 1, "crowding": crowding, "training": training}
     with atomic_text(folder / "model.json") as stream:
-        stream.write(json.dumps({"kind": "frame", "format": 1, "training": training}, indent=2) + "\n")
+        stream.write(json.dumps(card, indent=2) + "\n")

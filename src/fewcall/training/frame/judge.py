@@ -11,8 +11,9 @@ from fewcall.training.frame.layers import convolution, masked_mean, unit
 # A description: unit vectors to compare, then log length, level and pitch, then features of its own.
 _MEASURES, _OWN = 3, 32
 _COMPARED = sum(VIEWS)
-_PAIR = len(VIEWS) + 2 * _MEASURES
-_TASK = 2 * _PAIR + 2
+DESCRIPTION = _COMPARED + _MEASURES + _OWN
+PAIR = len(VIEWS) + 2 * _MEASURES
+_TASK = 2 * PAIR + 2
 _WIDTH, _STATE = 48, 96
 _NEIGHBOURS_EACH_SIDE = 16
 
@@ -58,7 +59,7 @@ class Describer(nn.Module):
 
 
 def compare(rows: Tensor, columns: Tensor) -> Tensor:
-    """Likeness in each view and difference in each measure: (batch, n_rows, n_columns, _PAIR)."""
+    """Likeness in each view and difference in each measure: (batch, n_rows, n_columns, PAIR)."""
     views = zip(rows[..., :_COMPARED].split(VIEWS, 2), columns[..., :_COMPARED].split(VIEWS, 2), strict=True)
     likeness = torch.stack([row @ column.transpose(1, 2) for row, column in views], 3)
     measures = slice(_COMPARED, _COMPARED + _MEASURES)
@@ -90,11 +91,11 @@ class Judge(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         own = _MEASURES + _OWN + _TASK
-        self.to_examples = Relation(_PAIR, own, _MEASURES + _OWN + _PAIR)
+        self.to_examples = Relation(PAIR, own, _MEASURES + _OWN + PAIR)
         self.first = _update(2 * _WIDTH + own + 1)
-        self.to_negatives = Relation(_PAIR, _STATE, _STATE)
+        self.to_negatives = Relation(PAIR, _STATE, _STATE)
         self.second = _update(_WIDTH + _STATE)
-        self.to_neighbours = Relation(_PAIR + 1, _STATE, _STATE)
+        self.to_neighbours = Relation(PAIR + 1, _STATE, _STATE)
         self.third = _update(2 * _WIDTH + _STATE)
         self.alone, self.together = nn.Linear(_STATE, 1), nn.Linear(_STATE, 1)
 
@@ -144,7 +145,7 @@ class Judge(nn.Module):
         index = wanted.clamp(min=0).clamp(max=n - 1)
         apart = (times[:, index] - times[..., None]).abs()
         mask = (wanted == index) & (scores[:, index] > 0) & (apart < NEIGHBOUR_FRAMES)
-        pairs = compare(candidates, candidates).gather(2, index[None, ..., None].expand(batch, -1, -1, _PAIR))
+        pairs = compare(candidates, candidates).gather(2, index[None, ..., None].expand(batch, -1, -1, PAIR))
         pairs = torch.cat([pairs, (apart.clamp(3, 300).log() - 4)[..., None]], 3)
         heard = self.to_neighbours.other(state)[:, index]
         return self.to_neighbours(pairs, state, heard, mask.to(state.dtype))

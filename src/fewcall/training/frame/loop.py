@@ -10,8 +10,11 @@ import torch
 from fewcall.cores import usable_cores
 from fewcall.errors import InputError
 from fewcall.files import atomic_path
+from fewcall.methods.frame.model import Model
 from fewcall.training.device import choose_device
-from fewcall.training.frame.export import export
+from fewcall.training.frame.crowding import fit_crowding
+from fewcall.training.frame.export import export, export_crowding
+from fewcall.training.frame.impostors import SPECIES_A_NICHE, run_trials
 from fewcall.training.frame.objective import LOSS_NAMES, FrameNetwork, losses
 from fewcall.training.frame.optimiser import Optimiser
 from fewcall.training.frame.recordings import load_recordings
@@ -21,6 +24,7 @@ DEFAULT_STEPS = 12_000
 _CHECKPOINT_FORMAT = 1
 _STEPS_A_CHECKPOINT = 200
 _STEPS_IN_POOL = 1500
+_STEPS_A_NICHE, _MOST_NICHES = 40, 1000
 
 
 @dataclass(frozen=True)
@@ -86,6 +90,12 @@ def train_frame(
             )
             recent = []
     export(network, output, asdict(plan))
+    if recordings:
+        niches = min(max(plan.steps // _STEPS_A_NICHE, 1), _MOST_NICHES)
+        print(f"Trying {niches * SPECIES_A_NICHE:,} invented calls on the recordings", file=sys.stderr)
+        torch.manual_seed(seed)
+        trials = run_trials(Model(output), recordings, niches, seed)
+        export_crowding(fit_crowding(trials), output, asdict(plan))
 
 
 def _save(checkpoint: Path, plan: Plan, step: int, network: FrameNetwork, optimiser: Optimiser) -> None:

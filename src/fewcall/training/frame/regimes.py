@@ -22,6 +22,10 @@ class Regime:
     def invent(cls, rng: Rng) -> "Regime":
         cycles_a_frame = log_uniform(rng, 0.4, 5) if happens(rng, 0.15) else log_uniform(rng, 5, 400)
         top = 4.0 if happens(rng, 0.5) else log_uniform(rng, 1.2, 4)
+        return cls.at(rng, cycles_a_frame, top)
+
+    @classmethod
+    def at(cls, rng: Rng, cycles_a_frame: float, top: float) -> "Regime":
         scale = Scale(cycles_a_frame / _CENTRE_HZ, _CENTRE_HZ, top * _CENTRE_HZ)
         rate = int(scale.top_hz / USABLE) + 1
         noise = rng.standard_normal(int(_SPECKLE_FRAMES * scale.hop_s * rate), np.float32)

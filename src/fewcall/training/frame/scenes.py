@@ -1,7 +1,7 @@
 """Episodes: a scene in which examples are marked, and a scene to search."""
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +19,8 @@ MOST_CALLS = 64
 # The columns of a call. One that is not SURE is too faint or too cut off to count either way.
 ONSET, OFFSET, LOW, HIGH, SURE = range(5)
 STEPS_PER_UNIT = 255 / (LEVEL_RANGE[1] - LEVEL_RANGE[0])
+
+Visit: TypeAlias = tuple[sites.Site, list[Animal]]
 
 
 class Episode(NamedTuple):
@@ -40,7 +42,7 @@ class World:
     def new_site(self) -> sites.Site:
         return sites.invent_site(self.rng, invent_neighbours(self.rng, self.species, self.regime, self.real))
 
-    def scene(self, visits: list[tuple[sites.Site, list[Animal]]], n_frames: int) -> tuple[Array, Array]:
+    def scene(self, visits: list[Visit], n_frames: int) -> tuple[Array, Array]:
         """Band power and calls of the visits joined end to end."""
         shares = np.cumsum([0, *self.rng.uniform(1, 3, len(visits))])
         joins = (shares / shares[-1] * n_frames).round().astype(int)
@@ -117,9 +119,12 @@ class World:
         return (*self.species.labeller.box(self.rng, start, frames), low, high, visibility >= 1 and whole)
 
 
-def make_episode(rng: Rng, regime: Regime, real: RealSound) -> Episode:
+def make_support(
+    rng: Rng, regime: Regime, real: RealSound, marked_frames: tuple[float, float] = (7, 23)
+) -> tuple[World, list[Visit], Array, Array]:
+    """A species, its home, and the band power and calls of a scene there that holds enough to mark."""
     while True:
-        world = World(rng, regime, real, invent_species(rng, regime, real))
+        world = World(rng, regime, real, invent_species(rng, regime, real, log_uniform(rng, *marked_frames)))
         species = world.species
         residents = [species.typical] + [
             species.another(rng) for _ in range(rng.choice(3, p=[0.65, 0.25, 0.1]))
@@ -130,7 +135,12 @@ def make_episode(rng: Rng, regime: Regime, real: RealSound) -> Episode:
         ]
         support, support_calls = world.scene(home, SUPPORT_FRAMES)
         if support_calls[:, SURE].sum() >= 5 - 3 * happens(rng, 0.1):
-            break
+            return world, home, support, support_calls
+
+
+def make_episode(rng: Rng, regime: Regime, real: RealSound) -> Episode:
+    world, home, support, support_calls = make_support(rng, regime, real)
+    species = world.species
     stays_home, absent = happens(rng, 0.45), happens(rng, 0.35)
     visits = []
     for _ in range(rng.choice([1, 2, 3], p=[0.6, 0.27, 0.13])):

@@ -63,8 +63,7 @@ class Species:
         )
 
 
-def invent_species(rng: Rng, regime: Regime, real: RealSound) -> Species:
-    marked_frames = log_uniform(rng, 7, 23)
+def invent_species(rng: Rng, regime: Regime, real: RealSound, marked_frames: float) -> Species:
     labeller = _invent_labeller(rng, marked_frames, 0.4 if regime.cycles_a_frame < 3 else 0.07)
     frames = marked_frames / (1 + labeller.before + labeller.after)
     if labeller.fixed_frames:
