@@ -8,6 +8,7 @@ from fewcall.methods.segment.settings import EncoderSettings, TrainingSettings
 from fewcall.training.segment.encoders import Encoder, SqueezeExcite
 from fewcall.training.segment.export import to_int8, to_onnx
 from fewcall.training.segment.losses import episode_loss
+from fewcall.training.segment.widening import widen_into
 
 
 @pytest.mark.parametrize(
@@ -74,3 +75,18 @@ def test_the_pairwise_loss_punishes_misses_false_alarms_and_confusion():
 
     assert loss([4, 0], [0, 0], [0, 4]) < 1e-5
     assert min(loss([0, 0], [0, 0], [0, 4]), loss([4, 0], [4, 0], [0, 4]), loss([4, 0], [0, 0], [4, 4])) > 3
+
+
+@pytest.mark.parametrize("kind", ["convolutional", "residual", "resnet12"])
+def test_a_widened_encoder_keeps_its_distances(kind):
+    torch.manual_seed(0)
+    narrow, wide, other = (
+        Encoder(EncoderSettings(kind, channels, se_after=(1,), se_reduction=2))
+        for channels in ((4, 6), (8, 18), (8, 9))
+    )
+    windows = torch.rand(5, 16, 32)
+    narrow(windows)  # gives the batch norms statistics of their own
+    widen_into(wide, narrow.state_dict())
+    torch.testing.assert_close(*(torch.pdist(one.eval()(windows)) for one in (narrow, wide)))
+    with pytest.raises(ValueError):
+        widen_into(other, narrow.state_dict())

@@ -31,6 +31,9 @@ def train(
     seed: Annotated[int, typer.Option(min=0, max=2**31, help="Seed of every random choice.")] = 0,
     device: Annotated[Device | None, typer.Option(help="Default: cuda if there is one.")] = None,
     resume: Annotated[bool, typer.Option("--resume", help="Go on from the folder's checkpoint.")] = False,
+    start_from: Annotated[
+        Path | None, typer.Option(help="A trained model's folder, whose weights to widen and go on from.")
+    ] = None,
     validation: Annotated[
         Path | None, typer.Option(help="Five-shot tasks that choose the checkpoint. Default: Validation_Set.")
     ] = None,
@@ -50,12 +53,14 @@ def train(
         raise InputError(f"{output} has no checkpoint to resume. Leave out --resume to start afresh.")
     if not resume and (checkpoint.exists() or (output / "model.json").exists()):
         raise InputError(f"{output} already holds a model. Go on with --resume, or choose another folder.")
+    if start_from and not (start_from / CHECKPOINT_FILE).is_file():
+        raise InputError(f"{start_from} has no {CHECKPOINT_FILE}. Give a folder that `fewcall train` made.")
     device_name = device.value if device else None
     if recipe == "frame":
         from fewcall.training.frame import train_frame
 
-        if validation or cache:
-            raise InputError("frame takes neither --validation nor --cache. Leave them out.")
+        if validation or cache or start_from:
+            raise InputError("frame takes no --validation, --cache or --start-from. Leave them out.")
         train_frame(output, data=data, steps=steps, seed=seed, device=device_name, resume=resume)
         return
 
@@ -75,6 +80,8 @@ def train(
     say_notes(notes)
     if resume:
         trainer.resume(checkpoint)
+    elif start_from:
+        trainer.start_from(start_from / CHECKPOINT_FILE)
     left = max((steps or trainer.per_epoch * chosen.training.epochs) - trainer.step, 0)
     say(f"Training {chosen.name} on {len(trainer.corpus.classes)} classes for up to {count(left, 'episode')}")
     with ProgressBar("Training", left) as bar:

@@ -24,14 +24,14 @@ def levels(power: Array) -> Array:
     """
     loudness = power.mean(axis=1, keepdims=True)
     # Bands that a codec emptied would otherwise turn its rounding errors into loud sounds.
-    log_power = np.log10(power + (loudness * np.float32(1e-8) + np.float32(_SILENCE)))
+    log_power = np.log(power + (loudness * np.float32(1e-8) + np.float32(_SILENCE)))
     floors = _floors(log_power, loudness[:, 0] > _SILENCE)
     if len(power) < _TOO_SHORT:
         floors = np.minimum(floors, across_bands(floors, 8))
     between = np.linspace(0, 1, STRIDE, endpoint=False, dtype=np.float32)[:, None]
     floor = floors[:-1, None] + between * np.diff(floors, axis=0)[:, None]
     log_power -= floor.reshape(-1, power.shape[1])[: len(power)]
-    log_power *= 10 / DB_PER_UNIT
+    log_power *= np.float32(10 / np.log(10) / DB_PER_UNIT)  # NumPy's natural logarithm is by far its quickest
     return log_power.clip(*LEVEL_RANGE, out=log_power)
 
 
@@ -45,8 +45,8 @@ def _floors(log_power: Array, audible: np.ndarray) -> Array:
     """The floor at frames 0, STRIDE, 2 * STRIDE and so on, to the end or just past it."""
     n_frames = len(log_power)
     n_floors = -(-n_frames // STRIDE) + 1
-    frames = np.where(audible[:, None], log_power, np.float32(np.inf))
-    frames = np.pad(frames, ((0, n_frames % 2), (0, 0)), "edge")
+    frames = np.concatenate([log_power, log_power[n_frames - n_frames % 2 :]])
+    frames[:n_frames][~audible] = np.inf
     pairs = np.ascontiguousarray(((frames[0::2] + frames[1::2]) / 2).T)
     width = min(_WINDOW // 2, pairs.shape[1])
     starts = (np.arange(n_floors) * (STRIDE // 2) - width // 2).clip(0, pairs.shape[1] - width)
@@ -54,5 +54,5 @@ def _floors(log_power: Array, audible: np.ndarray) -> Array:
     windows.sort(axis=-1)
     ranks = (np.isfinite(windows[0]).sum(axis=-1) * _QUANTILE).astype(int)
     low = windows[:, np.arange(n_floors), ranks].T
-    low[np.isinf(low)] = np.log10(_SILENCE)
+    low[np.isinf(low)] = np.log(_SILENCE)
     return sliding_window_view(np.pad(low, ((2, 2), (0, 0)), "edge"), 5, axis=0).max(axis=-1)

@@ -42,6 +42,13 @@ class Clip:
         return bool(own @ theirs > 0.99 * np.sqrt((own @ own) * (theirs @ theirs)))
 
 
+def spread_examples(clips: Sequence[Clip], most: int) -> list[tuple[Clip, Mark]]:
+    """Every example with its clip, or `most` of them at even steps."""
+    examples = [(clip, mark) for clip in clips for mark in clip.examples]
+    chosen = np.linspace(0, len(examples) - 1, min(most, len(examples))).round().astype(int)
+    return [examples[index] for index in chosen]
+
+
 class Searcher(Protocol):
     """A method that has learned one call."""
 

@@ -11,16 +11,7 @@ from fewcall.audio.source import Audio
 from fewcall.errors import BandError
 from fewcall.events import Band, Mark
 from fewcall.features.stft import Stft
-from fewcall.methods.base import Clip
-
-Example = tuple[Clip, Mark]
-
-
-def spread_examples(clips: Sequence[Clip], most: int) -> list[Example]:
-    """Every example with its clip, or `most` of them at even steps."""
-    examples = [(clip, mark) for clip in clips for mark in clip.examples]
-    chosen = np.linspace(0, len(examples) - 1, min(most, len(examples))).round().astype(int)
-    return [examples[index] for index in chosen]
+from fewcall.methods.base import Clip, spread_examples
 
 
 @dataclass(frozen=True, eq=False)

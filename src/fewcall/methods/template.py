@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from fewcall.audio.source import Audio
 from fewcall.features.stft import Frames, Stft
 from fewcall.features.tiles import Tiles
-from fewcall.methods.base import Clip, Found
-from fewcall.methods.call_spectrum import CallSpectrum, spread_examples
+from fewcall.methods.base import Clip, Found, spread_examples
+from fewcall.methods.call_spectrum import CallSpectrum
 from fewcall.methods.runs import cut_at_lulls, find_runs
 
 MOST_TEMPLATES = 20

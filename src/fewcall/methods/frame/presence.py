@@ -6,8 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewcall.audio.source import Audio
-from fewcall.methods.base import Clip
-from fewcall.methods.call_spectrum import spread_examples
+from fewcall.methods.base import Clip, spread_examples
 from fewcall.methods.frame.scoring import doubt, logistic, sum_nearby
 
 # Weights in log odds.

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fewcall.features.stft import Frames
-from fewcall.methods.base import Clip
-from fewcall.methods.call_spectrum import spread_examples
+from fewcall.methods.base import Clip, spread_examples
 from fewcall.methods.runs import uncovered
 from fewcall.methods.segment.frontend import Frontend
 from fewcall.methods.segment.negative_search import MEDIAN_FRAMES, Shot

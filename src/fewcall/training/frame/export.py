@@ -1,9 +1,8 @@
 """Writing a trained network as the ONNX graphs that detection runs."""
 
-import io
 import json
-import warnings
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -18,14 +17,16 @@ from fewcall.training.frame.crowding import Crowding, summarise
 from fewcall.training.frame.judge import DESCRIPTION
 from fewcall.training.frame.objective import FrameNetwork
 from fewcall.training.frame.proposer import proposals
+from fewcall.training.frame.scenes import OFFSET, ONSET, SURE, from_bytes
+from fewcall.training.graphs import quantise, trace
 
 Step = Callable[..., tuple[Tensor, ...]]
+_IN_INT8 = ("propose", "describe")
+_INT8_LAYERS = re.compile(r"encoder\.[1-9]|context")  # a first layer has too few channels to gain
 
 
-def steps(
-    network: FrameNetwork, n_frames: int = 200, n_boxes: int = 7
-) -> dict[str, tuple[Step, tuple[Tensor, ...]]]:
-    """Each graph's function, with sample inputs whose second axis may have any length."""
+def steps(network: FrameNetwork, levels: Tensor, boxes: Tensor) -> dict[str, tuple[Step, tuple[Tensor, ...]]]:
+    """Each graph's function, with its inputs for one scene. Their second axis may have any length."""
     proposer = network.proposer
 
     def crop(levels: Tensor, boxes: Tensor) -> tuple[Tensor]:
@@ -54,9 +55,7 @@ def steps(
             network.judge(sounds, scores, times, examples, torch.ones_like(examples[..., 0]), *negatives),
         )
 
-    levels, in_band = torch.rand(1, n_frames, N_BANDS), torch.ones(1, n_boxes, N_BANDS)
-    boxes = (torch.rand(1, 2 * n_boxes) * n_frames).sort().values.reshape(1, -1, 2)
-    scores = torch.rand(1, n_boxes)
+    in_band, scores = torch.ones(*boxes.shape[:2], N_BANDS), torch.full(boxes.shape[:2], 0.5)
     with torch.no_grad():
         (crops,) = crop(levels, boxes)
         (portrait,) = portray(crops, in_band)
@@ -84,10 +83,18 @@ class _Graph(nn.Module):
         return self.step(*inputs)
 
 
-def export(network: FrameNetwork, folder: Path, training: dict[str, Any]) -> None:
+def export(
+    network: FrameNetwork, folder: Path, training: dict[str, Any], episodes: tuple[Tensor, Tensor]
+) -> None:
+    """`episodes` set the ranges of the layers that run in int8."""
     network = network.cpu().eval()
-    for name, (step, inputs) in steps(network).items():
-        _write_graph(folder / f"{name}.onnx", _Graph(network, step), inputs)
+    scenes = [steps(network, *scene) for scene in marked_scenes(*episodes)]
+    for name, (step, inputs) in scenes[0].items():
+        graph = _trace(network, step, inputs)
+        if name in _IN_INT8:
+            feeds = (_named([x.numpy() for x in scene[name][1]]) for scene in scenes)
+            graph = quantise(graph, feeds, ["Conv", "Relu"], lambda node: bool(_INT8_LAYERS.search(node)))
+        _write_graph(folder, name, graph)
     _write_card(folder, training, crowding=False)
 
 
@@ -96,24 +103,28 @@ def export_crowding(network: Crowding, folder: Path, training: dict[str, Any]) -
         return (network(*summarise(*inputs)).mean(1),)
 
     inputs = torch.rand(1, 5, DESCRIPTION), torch.rand(1, 3), torch.ones(1, 1, 2)
-    _write_graph(folder / "crowding.onnx", _Graph(network, crowding), inputs)
+    _write_graph(folder, "crowding", _trace(network, crowding, inputs))
     _write_card(folder, training, crowding=True)
 
 
-def _write_graph(path: Path, graph: _Graph, inputs: tuple[Tensor, ...]) -> None:
-    names, written = [f"input_{i}" for i in range(len(inputs))], io.BytesIO()
-    with warnings.catch_warnings(action="ignore"):
-        torch.onnx.export(
-            graph.eval(),
-            inputs,
-            written,  # type: ignore[arg-type]
-            input_names=names,
-            dynamic_axes={given: {1: f"{given}_length"} for given in names},
-            opset_version=17,
-            dynamo=False,
-        )
-    with atomic_path(path) as partial:
-        partial.write_bytes(written.getvalue())
+def marked_scenes(level_bytes: Tensor, calls: Tensor) -> Iterator[tuple[Tensor, Tensor]]:
+    """The levels and boxes of each episode that has enough calls to play every part."""
+    for levels, own in zip(from_bytes(level_bytes), calls, strict=True):
+        if len(boxes := own[own[:, SURE] > 0][:10, [ONSET, OFFSET]]) >= 5:
+            yield levels[None], boxes[None]
+
+
+def _trace(network: nn.Module, step: Step, inputs: tuple[Tensor, ...]) -> bytes:
+    return trace(_Graph(network, step), _named(inputs), {1: "length"})
+
+
+def _named(inputs: Sequence[Any]) -> dict[str, Any]:
+    return {f"input_{i}": given for i, given in enumerate(inputs)}
+
+
+def _write_graph(folder: Path, name: str, graph: bytes) -> None:
+    with atomic_path(folder / f"{name}.onnx") as path:
+        path.write_bytes(graph)
 
 
 def _write_card(folder: Path, training: dict[str, Any], *, crowding: bool) -> None:

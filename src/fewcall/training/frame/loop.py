@@ -24,6 +24,7 @@ DEFAULT_STEPS = 12_000
 _CHECKPOINT_FORMAT = 1
 _STEPS_A_CHECKPOINT = 200
 _STEPS_IN_POOL = 1500
+_CALIBRATION_EPISODES = 40
 _STEPS_A_NICHE, _MOST_NICHES = 40, 1000
 
 
@@ -89,7 +90,7 @@ def train_frame(
                 file=sys.stderr,
             )
             recent = []
-    export(network, output, asdict(plan))
+    export(network, output, asdict(plan), FreshEpisodes(recordings, _CALIBRATION_EPISODES, seed)[0])
     if recordings:
         niches = min(max(plan.steps // _STEPS_A_NICHE, 1), _MOST_NICHES)
         print(f"Trying {niches * SPECIES_A_NICHE:,} invented calls on the recordings", file=sys.stderr)

@@ -6,14 +6,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
 
-from fewcall.features.floor import LEVEL_RANGE
 from fewcall.features.scaled import N_BANDS
 from fewcall.methods.frame.boxes import is_repeat, lengths, overlap_over_union, overlaps
 from fewcall.methods.frame.model import VIEWS
 from fewcall.training.frame import layers
 from fewcall.training.frame.judge import Describer, Judge, compare
 from fewcall.training.frame.proposer import Proposer, proposals
-from fewcall.training.frame.scenes import HIGH, LOW, MOST_CALLS, STEPS_PER_UNIT, SUPPORT_FRAMES, SURE
+from fewcall.training.frame.scenes import HIGH, LOW, MOST_CALLS, SUPPORT_FRAMES, SURE, from_bytes
 
 _EXAMPLES, _NEGATIVES, _CANDIDATES = 10, 8, 38
 _EXAMPLE_COUNTS = (1, 1, 2, 2, 3, 4, *[5] * 14, 6, 7, 8, 10, 10, 10)
@@ -37,7 +36,7 @@ class Marked(NamedTuple):
 
 def losses(network: FrameNetwork, level_bytes: Tensor, calls: Tensor) -> Tensor:
     """The LOSS_NAMES for scenes that hold the support, then the query."""
-    levels = level_bytes / STEPS_PER_UNIT + LEVEL_RANGE[0]
+    levels = from_bytes(level_bytes)
     levels = levels * (0.85 + 0.3 * _chance(levels))[..., None]
     marked = _mark_examples(calls[:, :MOST_CALLS])
     example_crops = layers.crop(levels, marked.boxes)

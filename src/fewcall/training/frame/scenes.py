@@ -1,7 +1,7 @@
 """Episodes: a scene in which examples are marked, and a scene to search."""
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,7 +18,7 @@ SUPPORT_FRAMES, QUERY_FRAMES = 512, 640
 MOST_CALLS = 64
 # The columns of a call. One that is not SURE is too faint or too cut off to count either way.
 ONSET, OFFSET, LOW, HIGH, SURE = range(5)
-STEPS_PER_UNIT = 255 / (LEVEL_RANGE[1] - LEVEL_RANGE[0])
+_STEPS_PER_UNIT = 255 / (LEVEL_RANGE[1] - LEVEL_RANGE[0])
 
 Visit: TypeAlias = tuple[sites.Site, list[Animal]]
 
@@ -164,8 +164,12 @@ def make_episode(rng: Rng, regime: Regime, real: RealSound) -> Episode:
     return Episode(_bytes(support), _padded(support_calls), _bytes(query), _padded(query_calls))
 
 
+def from_bytes(level_bytes: Any) -> Any:
+    return level_bytes / _STEPS_PER_UNIT + LEVEL_RANGE[0]
+
+
 def _bytes(power: Array) -> NDArray[np.uint8]:
-    return ((levels(power) - LEVEL_RANGE[0]) * STEPS_PER_UNIT + 0.5).astype(np.uint8)
+    return ((levels(power) - LEVEL_RANGE[0]) * _STEPS_PER_UNIT + 0.5).astype(np.uint8)
 
 
 def _padded(calls: Array) -> Array:

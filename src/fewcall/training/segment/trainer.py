@@ -23,6 +23,7 @@ from fewcall.training.segment.devices import detection_encoder, forward
 from fewcall.training.segment.encoders import Encoder
 from fewcall.training.segment.episodes import Episodes, hold_out_quarter
 from fewcall.training.segment.losses import episode_loss
+from fewcall.training.segment.widening import widen_into
 
 _SAVE_EVERY_S = 60.0
 _HELD_OUT_EPISODES = 50
@@ -103,12 +104,21 @@ class Trainer:
         encode = detection_encoder(self.encoder, self.device, example)
         return SegmentMethod(Model(self.recipe.name, self.recipe, self.corpus.frontend, encode))
 
-    def resume(self, checkpoint: Path) -> None:
+    def start_from(self, checkpoint: Path) -> None:
+        """Take another training's weights, widened to fit."""
+        identity, saved = _read(checkpoint)
+        if identity["recipe"]["features"] != asdict(self.recipe.features):
+            raise InputError(f"{checkpoint} was trained on other features. Give both recipes the same.")
         try:
-            saved = torch.load(checkpoint, map_location="cpu", weights_only=True)
-            identity = saved["identity"]
-        except Exception as error:  # torch raises whatever its unpickler meets
-            raise InputError(f"{checkpoint} cannot be read. Train afresh into another folder.") from error
+            widen_into(self.encoder, saved["history"]["best_weights"] or saved["encoder"])
+        except ValueError:
+            raise InputError(
+                f"{checkpoint} does not fit {self.recipe.name}. Start from the same kind of encoder, "
+                "with as many channels or a whole fraction of them."
+            ) from None
+
+    def resume(self, checkpoint: Path) -> None:
+        identity, saved = _read(checkpoint)
         for name, value in self._identity().items():
             if identity.get(name) != value:
                 raise InputError(
@@ -174,3 +184,11 @@ class Trainer:
     def _out_of_patience(self) -> bool:
         patience = self._settings.patience
         return bool(patience) and self.step - self.history.best_step >= patience * self.per_epoch
+
+
+def _read(checkpoint: Path) -> tuple[dict[str, Any], dict[str, Any]]:
+    try:
+        saved = torch.load(checkpoint, map_location="cpu", weights_only=True)
+        return saved["identity"], saved
+    except Exception as error:  # torch raises whatever its unpickler meets
+        raise InputError(f"{checkpoint} cannot be read. Train afresh into another folder.") from error
