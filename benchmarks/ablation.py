@@ -1,9 +1,11 @@
 """Switching off one part of frame's score at a time, for accuracy.py."""
 
 from collections.abc import Iterator
+from contextlib import ExitStack
 from unittest.mock import patch
 
-from fewcall.methods.frame import scoring, searcher
+from fewcall.methods.frame import presence, scoring, searcher
+from fewcall.methods.frame.lesson import USUAL_CROWDING, Lesson
 from fewcall.methods.frame.levels import Levels
 from fewcall.methods.frame.sounds import Listener
 
@@ -14,13 +16,18 @@ VARIANTS = {
     "No contrast": {"_NEARER_A_NEGATIVE": 0, "_NEARER_AN_EXAMPLE": 0},
     "No outclassed": {"_OUTCLASSED": 0},
     "No company": {"_COMPANY": 0},
+    "No crowding": {"crowding": lambda *_: USUAL_CROWDING},
+    "No presence": {"from_sounds": lambda *_, **__: 1.0},
+    "No presence from marks": {"from_marks": lambda *_: 0.0},
 }
 
 
 class _NamedLevels(Levels):
-    def __init__(self, audio, spectrogram) -> None:
-        super().__init__(audio, spectrogram)
-        self.name = audio.name
+    @classmethod
+    def of(cls, audio, spectrogram):
+        levels = super().of(audio, spectrogram)
+        levels.name = audio.name
+        return levels
 
 
 def variants() -> Iterator[str]:
@@ -36,6 +43,9 @@ def variants() -> Iterator[str]:
         return made[key][1]
 
     with patch.object(searcher, "Levels", _NamedLevels), patch.object(Listener, "sounds", remembered):
-        for name, weights in VARIANTS.items():
-            with patch.dict(vars(scoring), weights):
+        for name, changes in VARIANTS.items():
+            with ExitStack() as stack:
+                for part, value in changes.items():
+                    owner = next(owner for owner in (scoring, presence, Lesson) if hasattr(owner, part))
+                    stack.enter_context(patch.object(owner, part, value))
                 yield name

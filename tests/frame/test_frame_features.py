@@ -66,7 +66,7 @@ def test_a_tone_that_fills_a_short_clip_still_shows():
 @given(first=st.integers(0, 4999), length=st.integers(1, 3000))
 def test_levels_read_in_tiles_equal_one_pass(first, length):
     samples = noise(50, 16_000) * np.linspace(0.1, 3, 800_000, dtype=np.float32)
-    begin, frames = Levels(ArrayAudio(samples, 16_000), Spectrogram(SCALE, 16_000)).around(
+    begin, frames = Levels.of(ArrayAudio(samples, 16_000), Spectrogram(SCALE, 16_000)).around(
         first, first + length
     )
     np.testing.assert_allclose(frames, whole_levels(samples, 16_000)[begin : begin + len(frames)], atol=1e-4)

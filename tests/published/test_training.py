@@ -82,6 +82,24 @@ def test_the_official_layout_trains_a_model_that_detects_and_sweeps(cli, data, r
     assert "not a complete model" in cli("dcase", "predict", validation, "--method", model).err
 
 
+def test_a_wider_model_starts_from_a_narrow_one(cli, data, recipe, tmp_path):
+    def train(name, channels, *options, base="resnet12"):
+        path = recipe(base, "learning_rate = 0\n")
+        path.write_text(path.read_text().replace("[4, 4, 4, 4]", channels))
+        return cli("train", path, "--data", data, "-o", tmp_path / name, "--steps", 1, *options)
+
+    start = "--start-from", tmp_path / "narrow"
+    assert "has no checkpoint.pt" in train("wide", "[8, 8, 8, 8]", *start).err
+    assert train("narrow", "[4, 4, 4, 4]").code == train("wide", "[8, 8, 8, 8]", *start).code == 0
+    narrow, wide = (
+        torch.load(tmp_path / name / "checkpoint.pt")["encoder"]["layers.0.path.0.weight"]
+        for name in ("narrow", "wide")
+    )
+    assert torch.equal(wide, narrow.repeat(2, 1, 1, 1))
+    assert "does not fit" in train("odd", "[6, 8, 8, 8]", *start).err
+    assert "other features" in train("other", "[8, 8, 8, 8]", *start, base="lif-protonet").err
+
+
 @pytest.mark.parametrize("base", ["resnet12", "bundled-lif-protonet"])
 def test_a_resumed_run_equals_an_unbroken_one(data, recipe, tmp_path, base):
     def train(checkpoint, steps, seed=0):

@@ -21,7 +21,7 @@ from fewcall.training.frame.scenes import OFFSET, ONSET, SURE, from_bytes
 from fewcall.training.graphs import quantise, trace
 
 Step = Callable[..., tuple[Tensor, ...]]
-_IN_INT8 = ("propose", "describe")
+IN_INT8 = ("propose", "describe")
 _INT8_LAYERS = re.compile(r"encoder\.[1-9]|context")  # a first layer has too few channels to gain
 
 
@@ -91,7 +91,7 @@ def export(
     scenes = [steps(network, *scene) for scene in marked_scenes(*episodes)]
     for name, (step, inputs) in scenes[0].items():
         graph = _trace(network, step, inputs)
-        if name in _IN_INT8:
+        if name in IN_INT8:
             feeds = (_named([x.numpy() for x in scene[name][1]]) for scene in scenes)
             graph = quantise(graph, feeds, ["Conv", "Relu"], lambda node: bool(_INT8_LAYERS.search(node)))
         _write_graph(folder, name, graph)
