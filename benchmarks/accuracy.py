@@ -31,7 +31,7 @@ from fewcall.dcase.predict import learn_task
 from fewcall.matching import Counts, match
 from fewcall.methods import load_method
 
-PARTS = ("dcase", "detect", "transfer", "alarms", "review", "shots", "ablation")
+PARTS = ("dcase", "detect", "apart", "transfer", "alarms", "elsewhere", "review", "shots", "ablation")
 FORESTS = ("monitorasom_warbler", "qut_noisy_pitta")
 STRANGERS = (
     "bengalese_finch_repo",
@@ -40,6 +40,8 @@ STRANGERS = (
     "dcase_hb_mosquito",
     "nips4bplus",
 )
+EUROPE = ("nips4bplus",)
+NOT_EUROPEAN = (*FORESTS, "maad_spinetail", "bengalese_finch_repo", "orangutan_sed_great_ape")
 ONE_CALL_TYPE = ("mouse_amvoc", "fly_songexplorer", "monitorasom_warbler")
 VERDICTS = 20
 REVIEW_FLOOR = 0.05  # the lowest score that a reviewer is shown
@@ -78,7 +80,10 @@ class Benchmark:
         return Detector.from_examples(audio_of(task), shots[:, :2], method=self.method)
 
     def detect(self, detector: Detector, task: Task, threshold: float | None = None) -> np.ndarray:
-        events = detector.detect(audio_of(task), threshold=threshold or self.threshold, workers=1)
+        return self.search(detector, audio_of(task), threshold)
+
+    def search(self, detector: Detector, audio: ArrayAudio, threshold: float | None = None) -> np.ndarray:
+        events = detector.detect(audio, threshold=threshold or self.threshold, workers=1)
         return np.array([(event.start, event.end, event.score) for event in events]).reshape(-1, 3)
 
     def each(self, work: Callable[[Task], object], tasks: Sequence[Task]) -> dict[str, list]:
@@ -120,21 +125,48 @@ class Benchmark:
 
         return self.column(work, [task for task in self.tasks if task.subset in ONE_CALL_TYPE])
 
-    def alarms(self) -> dict[str, list[float]]:
-        """Each stranger's false alarms an hour, by source."""
+    def apart(self) -> Column:
+        """What follows the fifth call is searched as a recording of its own, which holds no mark."""
+
+        def work(task: Task) -> Counts:
+            audio = audio_of(task)
+            rest = ArrayAudio(audio.samples[round(task.cut_s * audio.rate) :], audio.rate)
+            return score_task(
+                task, self.search(self.first_shots(task, 5), rest) + np.array([1, 1, 0]) * task.cut_s
+            )
+
+        return self.column(work)
+
+    def alarms(
+        self, strangers: Sequence[str] = STRANGERS, places: Sequence[str] = FORESTS, file_s: int = 3600
+    ) -> dict[str, list[float]]:
+        """Each stranger's false alarms an hour, by source, with the places cut into files of `file_s`."""
+        files = [
+            ArrayAudio(
+                audio.samples[first : first + file_s * audio.rate], audio.rate, f"{audio.name} {first}"
+            )
+            for audio in (audio_of(task) for task in self.everything if task.subset in places)
+            for first in range(0, audio.n_samples, file_s * audio.rate)
+        ]
 
         def work(task: Task) -> float | None:
             alarms = seconds = 0.0
-            for forest in (one for one in self.everything if one.subset in FORESTS):
+            for audio in files:
                 with suppress(BandError):
-                    alarms += len(self.detect(self.first_shots(task, 5), forest))
-                    seconds += audio_of(forest).n_samples / audio_of(forest).rate
+                    alarms += len(self.search(self.first_shots(task, 5), audio))
+                    seconds += audio.n_samples / audio.rate
             return 3600 * alarms / seconds if seconds else None
 
-        return self.each(work, [task for task in self.tasks if task.subset in STRANGERS])
+        return self.each(work, [task for task in self.tasks if task.subset in strangers])
 
     def print_alarms(self) -> None:
-        rates = self.alarms()
+        self.print_rates("in two forests without the animal", self.alarms())
+
+    def print_elsewhere(self) -> None:
+        self.print_rates("in the forests, cut into 10 s files", self.alarms(file_s=10))
+        self.print_rates("among European birds", self.alarms(NOT_EUROPEAN, EUROPE))
+
+    def print_rates(self, where: str, rates: dict[str, list[float]]) -> None:
         if not rates:
             return
         pooled = [rate for row in rates.values() for rate in row]
@@ -142,9 +174,8 @@ class Benchmark:
             [name, len(row), fmean(row), float(np.median(row)), max(row)]
             for name, row in (*rates.items(), ("**all detectors**", pooled))
         ]
-        rows.append(["**mean of sources**", None, fmean(map(fmean, rates.values())), None, None])
         headings = ["Detector's source", "Detectors", "Mean", "Median", "Worst"]
-        print_table("False alarms an hour in two forests without the animal", headings, rows)
+        print_table(f"False alarms an hour {where}", headings, rows)
 
     def review(self, task: Task) -> np.ndarray:
         """Errors after the cut: all of them before the round, and on the unreviewed rest before and after."""
@@ -274,11 +305,12 @@ def main() -> None:
     five_shot = {
         "dcase": ("F `dcase predict`", benchmark.dcase),
         "detect": ("F `detect`", lambda: benchmark.after_cut(5)),
+        "apart": ("F apart", benchmark.apart),
         "transfer": ("F transfer", benchmark.transfer),
     }
     if columns := {heading: work() for part, (heading, work) in five_shot.items() if part in parts}:
         print_f("F, precision (P) and recall (R) from the first five calls", columns, in_full=True)
-    for part in ("alarms", "review", "shots", "ablation"):
+    for part in ("alarms", "elsewhere", "review", "shots", "ablation"):
         if part in parts:
             getattr(benchmark, f"print_{part}")()
     print(f"\n{time.process_time():.0f} s of CPU", file=sys.stderr)

@@ -17,11 +17,13 @@ from fewcall.methods.frame import presence, scoring
 from fewcall.methods.frame.model import BUNDLED
 
 
-def chance(clear=4.0, doubtful=0, remoteness=0.0, spacing=1.0, crowding=2.5):
+def chance(clear=4.0, doubtful=0, remoteness=0.0, spacing=1.0, crowding=2.5, n_frames=10_000):
     """At one good match, among doubtful ones."""
     log_odds = np.r_[clear, np.zeros(doubtful)]
     times, remote = 10.0 * np.arange(len(log_odds)), np.full(len(log_odds), remoteness)
-    return presence.from_sounds(times, log_odds, remote, spacing=spacing, crowding=crowding)[0]
+    return presence.from_sounds(
+        times, log_odds, remote, spacing=spacing, crowding=crowding, n_frames=n_frames
+    )[0]
 
 
 def test_a_match_proves_little_among_many_doubtful_ones_in_a_crowded_niche():
@@ -29,6 +31,11 @@ def test_a_match_proves_little_among_many_doubtful_ones_in_a_crowded_niche():
     assert chance(doubtful=60) < 0.2
     assert chance(doubtful=60, crowding=-1) > 0.9
     assert chance(doubtful=60, clear=7) > 0.8
+
+
+def test_a_short_recording_of_a_busy_place_is_judged_as_a_long_one_is():
+    assert chance(doubtful=10, n_frames=1024) == pytest.approx(chance(doubtful=40), abs=0.1)
+    assert chance(n_frames=100) > 0.95
 
 
 def test_a_loose_match_to_a_stereotyped_call_proves_less():

@@ -7,17 +7,18 @@ from numpy.typing import NDArray
 
 from fewcall.audio.source import Audio
 from fewcall.methods.base import Clip, spread_examples
-from fewcall.methods.frame.scoring import doubt, logistic, sum_nearby
+from fewcall.methods.frame.scoring import COMPANY_FRAMES, doubt, logistic, sum_nearby
 
 # Weights in log odds.
 _BEST, _AS_ALIKE, _DOUBT, _CROWDING, _BIAS = 1.6, 3.5, 3.0, 1.9, 7.7
 _USUAL_SPACING = 1.5  # for a lone example
 _SURELY_STAYS_S, _MAY_STAY_S = 600, 1200
 _MOST_SOUGHT = 8
+_MOST_UNHEARD = 4
 
 
 def from_sounds(
-    times: NDArray, log_odds: NDArray, remoteness: NDArray, *, spacing: float, crowding: float
+    times: NDArray, log_odds: NDArray, remoteness: NDArray, *, spacing: float, crowding: float, n_frames: int
 ) -> NDArray:
     """The chance at each proposal, from those around it.
 
@@ -28,7 +29,9 @@ def from_sounds(
     total = sum_nearby(times, weights)
     usual = np.log(spacing if np.isfinite(spacing) else _USUAL_SPACING)
     as_alike = (usual - sum_nearby(times, weights * remoteness) / total).clip(-2, 0.5)
-    best, doubtful = np.log(total) / 2, np.log(doubt(times, log_odds))
+    # A short recording holds few doubtful sounds however busy its place is.
+    unheard = np.clip(2 * COMPANY_FRAMES / n_frames, 1, _MOST_UNHEARD)
+    best, doubtful = np.log(total) / 2, np.log(unheard * doubt(times, log_odds) + 2)
     return logistic(_BEST * best + _AS_ALIKE * as_alike - _DOUBT * doubtful - _CROWDING * crowding + _BIAS)
 
 

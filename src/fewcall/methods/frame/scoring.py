@@ -55,13 +55,13 @@ def given_presence(times: NDArray, log_odds: NDArray, crowding: float) -> NDArra
     """
     log_odds = log_odds + _CROWDING * (USUAL_CROWDING - crowding)
     clear = sum_nearby(times, logistic(log_odds - _CLEAR))
-    company = np.log((clear + 0.08) / doubt(times, log_odds)) + _COMPANY_BIAS
+    company = np.log((clear + 0.08) / (doubt(times, log_odds) + 2)) + _COMPANY_BIAS
     return logistic(log_odds + _COMPANY * np.minimum(company, _COMPANY_MOST))
 
 
 def doubt(times: NDArray, log_odds: NDArray) -> NDArray:
-    """How many doubtful proposals lie around each one, and two more."""
-    return sum_nearby(times, logistic(log_odds + _CLEAR) - logistic(log_odds - _CLEAR)) + 2
+    """How many doubtful proposals lie around each one."""
+    return sum_nearby(times, logistic(log_odds + _CLEAR) - logistic(log_odds - _CLEAR))
 
 
 def sum_nearby(times: NDArray, values: NDArray) -> NDArray:

@@ -63,7 +63,17 @@ class FrameSearcher:
             proposals = np.vstack([judged(other) for other in around])
             proposals = proposals[np.argsort(proposals[:, 0])]
             kept = _winners(proposals, tile * TILE)
-            scores = self._scores(proposals, lesson, crowding, marked_s)
+            times, _, log_odds, remoteness = proposals.T[:4]
+            heard = presence.from_sounds(
+                times,
+                log_odds,
+                remoteness,
+                spacing=lesson.spacing,
+                crowding=crowding,
+                n_frames=levels.n_frames,
+            )
+            known = presence.from_marks(times * self.scale.hop_s, marked_s)
+            scores = np.maximum(heard, known) * scoring.given_presence(times, log_odds, crowding)
             found = np.column_stack([proposals[:, :2], scores, proposals[:, 4:]])[kept]
             found[:, :2] = (found[:, :2] * self.scale.hop_s).clip(0, duration_s)
             found[:, 3:] = self.scale.hertz(
@@ -71,14 +81,6 @@ class FrameSearcher:
             )
             wanted = (found[:, 0] >= start_s) & (found[:, 0] < stop_s) & (found[:, 2] >= threshold)
             yield min((tile + 1) * tile_s, stop_s), found[wanted]
-
-    def _scores(self, proposals: NDArray, lesson: Lesson, crowding: float, marked_s: NDArray) -> NDArray:
-        times, _, log_odds, remoteness = proposals.T[:4]
-        about = np.maximum(
-            presence.from_sounds(times, log_odds, remoteness, spacing=lesson.spacing, crowding=crowding),
-            presence.from_marks(times * self.scale.hop_s, marked_s),
-        )
-        return about * scoring.given_presence(times, log_odds, crowding)
 
 
 def _judge_tile(lesson: Lesson, levels: Levels, tile: int) -> NDArray:

@@ -1,4 +1,4 @@
-"""Starting an encoder from a narrower one, which is far cheaper to train (Net2Net; Chen et al., 2016)."""
+"""Starting an encoder from a narrower one, which is far cheaper to train."""
 
 import torch
 from torch import Tensor, nn
