@@ -3,6 +3,7 @@
 python benchmarks/speed.py          an hour and ten hours of 48 kHz WAV, dense with a 0.18 s call
 python benchmarks/speed.py --grid   other calls, rates, formats, lengths, examples and interfaces
 python benchmarks/speed.py --tables scoring and evaluating a million events
+python benchmarks/speed.py --training  `train` with ten times the audio, and ten times the episodes
 """
 
 import argparse
@@ -227,10 +228,30 @@ def print_tables(n_events: int = 1_000_000) -> None:
     )
 
 
+def print_training() -> None:
+    """A narrow network, so that the cost of the data shows beside that of the episodes."""
+    case, rows = Case("training", rate=22_050), []
+    with tempfile.TemporaryDirectory() as name:
+        folder, recipe = Path(name), Path(name) / "narrow.toml"
+        recipe.write_text('extends = "lif-protonet"\n[encoder]\nchannels = [8, 16, 8, 8]\n')
+        for hours, steps in ((1, 10), (1, 100), (10, 10)):
+            for number in range(10 * hours):
+                audio = folder / "data" / f"{number}.wav"
+                calls = "".join(
+                    f"{audio.name},{a:.3f},{b:.3f},POS\n" for a, b in record(case, audio, 360, True)
+                )
+                audio.with_suffix(".csv").write_text(f"Audiofilename,Starttime,Endtime,bird{number}\n{calls}")
+            options = "--data", audio.parent, "--steps", steps, "--device", "cpu"
+            used = measure(*FEWCALL, "train", recipe, *options, "-o", folder / f"{hours}-{steps}")
+            rows.append([str(hours), steps, *used])
+    print_table("`train`", ["Hours of audio", "Episodes", "Wall s", "CPU s", "Peak MB"], rows)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--grid", action="store_true")
     parser.add_argument("--tables", action="store_true")
+    parser.add_argument("--training", action="store_true")
     parser.add_argument(
         "--only", default="", help="the cases whose names hold any of these words, split by ;"
     )
@@ -238,6 +259,8 @@ def main() -> None:
     compileall.compile_dir(Path(fewcall.__file__).parent, quiet=1)  # as installing it would
     if options.tables:
         print_tables()
+    elif options.training:
+        print_training()
     else:
         words = options.only.split(";")
         print_cases(
