@@ -35,8 +35,7 @@ class PhoneReader(BlockReader):
     def decode(self, start: int) -> Samples:
         # A new decoder each time, because AAC's synthetic noise depends on all that came before.
         source = self._track.codec_context
-        decoder = av.AudioCodecContext.create(source.name, "r")
-        assert isinstance(decoder, av.AudioCodecContext)
+        decoder: Any = av.CodecContext.create(source.name, "r")
         decoder.extradata, decoder.sample_rate, decoder.layout = (
             source.extradata,
             source.sample_rate,
