@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 # ONNX Runtime reports to its maker unless this is set before it starts. fewcall uses no network.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "AudioError",
     "Band",

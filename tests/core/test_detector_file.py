@@ -151,3 +151,15 @@ def test_any_value_in_any_field_gives_a_clear_error_or_a_working_detector(
     path.write_bytes(rewritten(small, change))
     with suppress(FewcallError):
         assert Detector.load(path).detect(np.zeros(4000, np.float32), rate=8000) == []
+
+
+def test_a_file_from_the_first_release_opens_whole():
+    detector = Detector.load(Path(__file__).with_name("from-0.1.0.fewcall"))
+    assert [(mark.start, mark.end, mark.band) for mark in detector.examples + detector.counter_examples] == [
+        (0.2, 0.25, None),
+        (0.6, 0.65, (1400, 2600)),
+        (0.8, 0.85, None),
+    ]
+    assert detector.label == "owl" and "validate it again" in detector.notes[0]
+    found = detector.detect(detector.clips[0].audio)
+    assert [event.start for event in found] == pytest.approx([0.2, 0.6, 1.0, 1.4], abs=0.01)
