@@ -17,7 +17,7 @@ from fewcall.methods.frame import presence, scoring
 from fewcall.methods.frame.model import BUNDLED
 
 
-def chance(clear=4.0, doubtful=0, remoteness=0.0, spacing=1.0, crowding=2.5, n_frames=10_000):
+def chance(clear=4.0, doubtful=0, remoteness=0.0, spacing=1.0, crowding=1.8, n_frames=10_000):
     """At one good match, among doubtful ones."""
     log_odds = np.r_[clear, np.zeros(doubtful)]
     times, remote = 10.0 * np.arange(len(log_odds)), np.full(len(log_odds), remoteness)
@@ -31,6 +31,10 @@ def test_a_match_proves_little_among_many_doubtful_ones_in_a_crowded_niche():
     assert chance(doubtful=60) < 0.2
     assert chance(doubtful=60, crowding=-1) > 0.9
     assert chance(doubtful=60, clear=7) > 0.8
+
+
+def test_many_weak_calls_are_no_absence_where_nothing_else_is_like_them():
+    assert chance(clear=0, doubtful=60, crowding=-0.7) > 0.95
 
 
 def test_a_short_recording_of_a_busy_place_is_judged_as_a_long_one_is():

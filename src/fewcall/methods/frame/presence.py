@@ -10,7 +10,8 @@ from fewcall.methods.base import Clip, spread_examples
 from fewcall.methods.frame.scoring import COMPANY_FRAMES, doubt, logistic, sum_nearby
 
 # Weights in log odds.
-_BEST, _AS_ALIKE, _DOUBT, _CROWDING, _BIAS = 1.6, 3.5, 3.0, 1.9, 7.7
+_BEST, _AS_ALIKE, _DOUBT, _CROWDING, _BIAS = 1.2, 4.2, 2.6, 2.0, 5.8
+_CROWDED = 0.5
 _USUAL_SPACING = 1.5  # for a lone example
 _SURELY_STAYS_S, _MAY_STAY_S = 600, 1200
 _MOST_SOUGHT = 8
@@ -31,7 +32,9 @@ def from_sounds(
     as_alike = (usual - sum_nearby(times, weights * remoteness) / total).clip(-2, 0.5)
     # A short recording holds few doubtful sounds however busy its place is.
     unheard = np.clip(2 * COMPANY_FRAMES / n_frames, 1, _MOST_UNHEARD)
-    best, doubtful = np.log(total) / 2, np.log(unheard * doubt(times, log_odds) + 2)
+    # Where impostors are rare, the doubtful sounds are more likely the animal itself, far away.
+    suspect = min(np.exp(2 * (crowding - _CROWDED)), 1)
+    best, doubtful = np.log(total) / 2, np.log(unheard * suspect * doubt(times, log_odds) + 2)
     return logistic(_BEST * best + _AS_ALIKE * as_alike - _DOUBT * doubtful - _CROWDING * crowding + _BIAS)
 
 

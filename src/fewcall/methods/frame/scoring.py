@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewcall.methods.frame.boxes import lengths, overlaps
-from fewcall.methods.frame.lesson import USUAL_CROWDING, Lesson
+from fewcall.methods.frame.lesson import Lesson
 from fewcall.methods.frame.sounds import Sounds, distances
 
 COMPANY_FRAMES = 2048  # how far on each side other proposals bear on a score
@@ -13,8 +13,8 @@ COMPANY_FRAMES = 2048  # how far on each side other proposals bear on a score
 _JUDGE, _PROPOSER, _BIAS = 0.5, 0.7, 0.4
 _NEARER_A_NEGATIVE, _NEARER_AN_EXAMPLE = 2.5, 1.5
 _OUTCLASSED, _OUTCLASSED_BY, _OUTCLASSED_FRAMES = 4.0, 0.6, 400
-_COMPANY, _COMPANY_BIAS, _COMPANY_MOST = 1.0, 0.7, 0.6
-_CROWDING = 0.25
+_COMPANY, _COMPANY_BIAS, _COMPANY_MOST = 0.5, 0.7, 0.6
+_CROWDING, _NEUTRAL_CROWDING = 0.2, 2.2
 _CLEAR = 1.5  # the evidence that sets a clear call apart from a doubtful one
 
 
@@ -53,7 +53,7 @@ def given_presence(times: NDArray, log_odds: NDArray, crowding: float) -> NDArra
 
     Among clear calls a doubtful one is a call too; among doubtful ones it is clutter.
     """
-    log_odds = log_odds + _CROWDING * (USUAL_CROWDING - crowding)
+    log_odds = log_odds + _CROWDING * (_NEUTRAL_CROWDING - crowding)
     clear = sum_nearby(times, logistic(log_odds - _CLEAR))
     company = np.log((clear + 0.08) / (doubt(times, log_odds) + 2)) + _COMPANY_BIAS
     return logistic(log_odds + _COMPANY * np.minimum(company, _COMPANY_MOST))
