@@ -31,9 +31,9 @@ def trace(module: nn.Module, inputs: dict[str, Tensor], free_axes: dict[int, str
 
 
 def quantise(
-    graph: bytes, feeds: Iterable[dict[str, NDArray]], operators: list[str], chosen: Callable[[str], bool]
+    graph: bytes, feeds: Iterable[dict[str, NDArray]], operators: list[str], chosen: Callable[[onnx.NodeProto], bool]
 ) -> bytes:
-    """Turn to int8 the `operators` whose nodes' names are `chosen`, with ranges measured on `feeds`."""
+    """Turn to int8 the `operators` that are `chosen`, with ranges measured on `feeds`."""
     unread = iter(feeds)
 
     class Reader(quantization.CalibrationDataReader):
@@ -49,7 +49,7 @@ def quantise(
             quantised,
             Reader(),
             quant_format=quantization.QuantFormat.QOperator,
-            nodes_to_quantize=[node.name for node in onnx.load(prepared).graph.node if chosen(node.name)],
+            nodes_to_quantize=[node.name for node in onnx.load(prepared).graph.node if chosen(node)],
             op_types_to_quantize=operators,
             activation_type=quantization.QuantType.QUInt8,
             weight_type=quantization.QuantType.QInt8,

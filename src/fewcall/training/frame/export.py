@@ -1,11 +1,11 @@
 """Writing a trained network as the ONNX graphs that detection runs."""
 
 import json
-import re
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+import onnx
 import torch
 from torch import Tensor, nn
 
@@ -22,7 +22,6 @@ from fewcall.training.graphs import quantise, trace
 
 Step = Callable[..., tuple[Tensor, ...]]
 IN_INT8 = ("propose", "describe")
-_INT8_LAYERS = re.compile(r"encoder\.[1-9]|context")  # a first layer has too few channels to gain
 
 
 def steps(network: FrameNetwork, levels: Tensor, boxes: Tensor) -> dict[str, tuple[Step, tuple[Tensor, ...]]]:
@@ -93,7 +92,7 @@ def export(
         graph = _trace(network, step, inputs)
         if name in IN_INT8:
             feeds = (_named([x.numpy() for x in scene[name][1]]) for scene in scenes)
-            graph = quantise(graph, feeds, ["Conv", "Relu"], lambda node: bool(_INT8_LAYERS.search(node)))
+            graph = quantise(graph, feeds, ["Conv", "Relu", "Add"], _is_in_int8)
         _write_graph(folder, name, graph)
     _write_card(folder, training, crowding=False)
 
@@ -112,6 +111,15 @@ def marked_scenes(level_bytes: Tensor, calls: Tensor) -> Iterator[tuple[Tensor, 
     for levels, own in zip(from_bytes(level_bytes), calls, strict=True):
         if len(boxes := own[own[:, SURE] > 0][:10, [ONSET, OFFSET]]) >= 5:
             yield levels[None], boxes[None]
+
+
+def _is_in_int8(node: onnx.NodeProto) -> bool:
+    """The encoders, and the proposer's context layers with the sums between them.
+
+    The first layers stay exact: there, int8 costs a third of a point of F.
+    """
+    in_encoder = "/encoder" in node.name and "/encoder.0" not in node.name
+    return in_encoder or any("/context" in name for name in (node.name, *node.input))
 
 
 def _trace(network: nn.Module, step: Step, inputs: tuple[Tensor, ...]) -> bytes:

@@ -21,4 +21,4 @@ def to_onnx(encoder: Encoder, windows: Frames) -> bytes:
 def to_int8(graph: bytes, batches: Sequence[Frames]) -> bytes:
     """Quantise the convolutional layers, with ranges measured on `batches` of windows."""
     feeds = ({"windows": batch} for batch in batches)
-    return quantise(graph, feeds, _QUANTISED, lambda name: name.startswith("/layers/"))
+    return quantise(graph, feeds, _QUANTISED, lambda node: node.name.startswith("/layers/"))
