@@ -17,7 +17,7 @@ VARIANTS = {
     "No outclassed": {"_OUTCLASSED": 0},
     "No company": {"_COMPANY": 0},
     "No crowding": {"crowding": lambda *_: USUAL_CROWDING},
-    "No presence": {"from_sounds": lambda *_, **__: 1.0},
+    "No presence": {"from_sounds": lambda *_: 1.0},
     "No presence from marks": {"from_marks": lambda *_: 0.0},
 }
 

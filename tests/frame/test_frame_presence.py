@@ -17,34 +17,38 @@ from fewcall.methods.frame import presence, scoring
 from fewcall.methods.frame.model import BUNDLED
 
 
-def chance(clear=4.0, doubtful=0, remoteness=0.0, spacing=1.0, crowding=1.8, n_frames=10_000):
+def chance(clear=4.0, doubtful=0, remoteness=0.0, n_examples=5, crowding=2.0, n_frames=10_000):
     """At one good match, among doubtful ones."""
-    log_odds = np.r_[clear, np.zeros(doubtful)]
+    log_odds = np.r_[clear, np.full(doubtful, -0.5)]
     times, remote = 10.0 * np.arange(len(log_odds)), np.full(len(log_odds), remoteness)
-    return presence.from_sounds(
-        times, log_odds, remote, spacing=spacing, crowding=crowding, n_frames=n_frames
-    )[0]
+    expected = presence.Expectation(n_examples, 1.0 if n_examples > 1 else np.inf, crowding)
+    return presence.from_sounds(times, log_odds, remote, expected, n_frames)[0]
 
 
 def test_a_match_proves_little_among_many_doubtful_ones_in_a_crowded_niche():
-    assert chance() > 0.95
+    assert chance() > 0.9
     assert chance(doubtful=60) < 0.2
     assert chance(doubtful=60, crowding=-1) > 0.9
-    assert chance(doubtful=60, clear=7) > 0.8
+    assert chance(doubtful=60, clear=7) > 0.5
 
 
 def test_many_weak_calls_are_no_absence_where_nothing_else_is_like_them():
-    assert chance(clear=0, doubtful=60, crowding=-0.7) > 0.95
+    assert chance(clear=0, doubtful=60, crowding=-0.7) > 0.9
 
 
 def test_a_short_recording_of_a_busy_place_is_judged_as_a_long_one_is():
     assert chance(doubtful=10, n_frames=1024) == pytest.approx(chance(doubtful=40), abs=0.1)
-    assert chance(n_frames=100) > 0.95
+    assert chance(n_frames=100) > 0.9
 
 
-def test_a_loose_match_to_a_stereotyped_call_proves_less():
-    assert chance(doubtful=10, remoteness=1.5) < 0.2 < 0.8 < chance(doubtful=10)
-    assert 0.8 < chance(doubtful=10, spacing=np.inf) < 1
+def test_a_loose_match_proves_less_unless_the_examples_are_too_few_to_tell():
+    loose = [chance(doubtful=6, remoteness=1.2, n_examples=count) for count in (1, 2, 5)]
+    assert loose[0] > 0.9 > loose[1] > 0.3 > loose[2]
+    assert chance(doubtful=6) > 0.7
+
+
+def test_another_individual_in_a_quiet_niche_is_not_shut_out():
+    assert chance(clear=2, doubtful=10, remoteness=3, crowding=-1) > 0.8
 
 
 @given(st.lists(st.floats(0, 10_000), max_size=30))

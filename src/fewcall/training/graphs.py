@@ -31,7 +31,10 @@ def trace(module: nn.Module, inputs: dict[str, Tensor], free_axes: dict[int, str
 
 
 def quantise(
-    graph: bytes, feeds: Iterable[dict[str, NDArray]], operators: list[str], chosen: Callable[[onnx.NodeProto], bool]
+    graph: bytes,
+    feeds: Iterable[dict[str, NDArray]],
+    operators: list[str],
+    chosen: Callable[[onnx.NodeProto], bool],
 ) -> bytes:
     """Turn to int8 the `operators` that are `chosen`, with ranges measured on `feeds`."""
     unread = iter(feeds)

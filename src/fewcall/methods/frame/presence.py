@@ -1,6 +1,7 @@
 """Whether the animal is about at all. Where it is not, even the best match is another sound."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,32 +11,55 @@ from fewcall.methods.base import Clip, spread_examples
 from fewcall.methods.frame.scoring import COMPANY_FRAMES, doubt, logistic, sum_nearby
 
 # Weights in log odds.
-_BEST, _AS_ALIKE, _DOUBT, _CROWDING, _BIAS = 1.2, 4.2, 2.6, 2.0, 5.8
+_BEST, _LIKELY_SHARE, _AS_ALIKE, _DOUBT, _CROWDING, _BIAS = 1.0, 2.1, 4.5, 1.8, 2.3, 6.6
+_LONE_EXAMPLE = 2.5  # its true calls score low too
+_ENOUGH_EXAMPLES = 5  # to know how alike the calls are
 _CROWDED = 0.5
-_USUAL_SPACING = 1.5  # for a lone example
+_MOST_UNHEARD = 4
 _SURELY_STAYS_S, _MAY_STAY_S = 600, 1200
 _MOST_SOUGHT = 8
-_MOST_UNHEARD = 4
+
+
+class Expectation(NamedTuple):
+    """What the examples foretell. See `Lesson.spacing` and `Lesson.crowding`."""
+
+    n_examples: int
+    spacing: float
+    crowding: float
 
 
 def from_sounds(
-    times: NDArray, log_odds: NDArray, remoteness: NDArray, *, spacing: float, crowding: float, n_frames: int
+    times: NDArray, log_odds: NDArray, remoteness: NDArray, expected: Expectation, n_frames: int
 ) -> NDArray:
-    """The chance at each proposal, from those around it.
-
-    It rises with the best of them, and when those lie as near the examples as the examples lie to each
-    other. It falls with the number of doubtful ones, and with the evidence that impostors usually get.
-    """
+    """The chance at each proposal, from those around it, in a recording of `n_frames`."""
     weights = np.exp(2 * log_odds.clip(-4, 7))
     total = sum_nearby(times, weights)
-    usual = np.log(spacing if np.isfinite(spacing) else _USUAL_SPACING)
-    as_alike = (usual - sum_nearby(times, weights * remoteness) / total).clip(-2, 0.5)
-    # A short recording holds few doubtful sounds however busy its place is.
+    likely_share = (sum_nearby(times, logistic(log_odds)) + 1) / (sum_nearby(times, np.ones(len(times))) + 3)
+    return logistic(
+        _BEST * np.log(total) / 2
+        + _LIKELY_SHARE * np.log(likely_share)
+        + _as_alike(sum_nearby(times, weights * remoteness) / total, expected)
+        - _DOUBT * np.log(_suspicion(expected.crowding, n_frames) * doubt(times, log_odds) + 2)
+        - _CROWDING * expected.crowding
+        + _BIAS
+    )
+
+
+def _as_alike(remoteness: NDArray, expected: Expectation) -> NDArray | float:
+    """Whether the best proposals lie as near the examples as those lie to each other."""
+    if expected.n_examples == 1:
+        return _LONE_EXAMPLE
+    trust = min((expected.n_examples - 1) / (_ENOUGH_EXAMPLES - 1), 1)
+    # Bounded, because another individual may lie far from examples that all came from one.
+    return _AS_ALIKE * (trust * (np.log(expected.spacing) - remoteness).clip(-2, 0.5)).clip(-1.2)
+
+
+def _suspicion(crowding: float, n_frames: int) -> float:
+    """How much each doubtful sound counts against the animal."""
+    # A short recording holds few of them, however busy its place is.
     unheard = np.clip(2 * COMPANY_FRAMES / n_frames, 1, _MOST_UNHEARD)
-    # Where impostors are rare, the doubtful sounds are more likely the animal itself, far away.
-    suspect = min(np.exp(2 * (crowding - _CROWDED)), 1)
-    best, doubtful = np.log(total) / 2, np.log(unheard * suspect * doubt(times, log_odds) + 2)
-    return logistic(_BEST * best + _AS_ALIKE * as_alike - _DOUBT * doubtful - _CROWDING * crowding + _BIAS)
+    # Where impostors are rare, they are more likely the animal itself, far away.
+    return float(unheard * min(np.exp(2 * (crowding - _CROWDED)), 1))
 
 
 def marked_times(clips: Sequence[Clip], audio: Audio, start_s: float, stop_s: float) -> NDArray:

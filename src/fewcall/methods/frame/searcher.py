@@ -55,7 +55,7 @@ class FrameSearcher:
         if levels.n_frames < 0.8 * np.median(lesson.listener.lengths):
             yield stop_s, np.empty((0, 5))
             return
-        crowding = lesson.crowding(self.scale)
+        expected = presence.Expectation(len(lesson.seen), lesson.spacing, lesson.crowding(self.scale))
         marked_s = presence.marked_times(self._clips, audio, start_s, stop_s)
         judged = lru_cache(2 * _TILES_AROUND + 1)(partial(_judge_tile, lesson, levels))
         for tile in range(int(start_s / tile_s), math.ceil(stop_s / tile_s)):
@@ -64,16 +64,9 @@ class FrameSearcher:
             proposals = proposals[np.argsort(proposals[:, 0])]
             kept = _winners(proposals, tile * TILE)
             times, _, log_odds, remoteness = proposals.T[:4]
-            heard = presence.from_sounds(
-                times,
-                log_odds,
-                remoteness,
-                spacing=lesson.spacing,
-                crowding=crowding,
-                n_frames=levels.n_frames,
-            )
+            heard = presence.from_sounds(times, log_odds, remoteness, expected, levels.n_frames)
             known = presence.from_marks(times * self.scale.hop_s, marked_s)
-            scores = np.maximum(heard, known) * scoring.given_presence(times, log_odds, crowding)
+            scores = np.maximum(heard, known) * scoring.given_presence(times, log_odds, expected.crowding)
             found = np.column_stack([proposals[:, :2], scores, proposals[:, 4:]])[kept]
             found[:, :2] = (found[:, :2] * self.scale.hop_s).clip(0, duration_s)
             found[:, 3:] = self.scale.hertz(
