@@ -15,7 +15,6 @@ VARIANTS = {
     "No proposer's score": {"_PROPOSER": 0, "_JUDGE": scoring._JUDGE + scoring._PROPOSER},
     "No contrast": {"_NEARER_A_NEGATIVE": 0, "_NEARER_AN_EXAMPLE": 0},
     "No outclassed": {"_OUTCLASSED": 0},
-    "No company": {"_COMPANY": 0},
     "No crowding": {"crowding": lambda *_: USUAL_CROWDING},
     "No presence": {"from_sounds": lambda *_: 1.0},
     "No presence from marks": {"from_marks": lambda *_: 0.0},

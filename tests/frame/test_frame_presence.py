@@ -13,7 +13,7 @@ from fewcall.audio.source import ArrayAudio
 from fewcall.errors import InputError
 from fewcall.events import Mark
 from fewcall.methods.base import Clip
-from fewcall.methods.frame import presence, scoring
+from fewcall.methods.frame import presence
 from fewcall.methods.frame.model import BUNDLED
 
 
@@ -55,8 +55,8 @@ def test_another_individual_in_a_quiet_niche_is_not_shut_out():
 def test_sums_take_in_what_lies_within_reach(times):
     times = np.sort(np.round(times)) + np.arange(len(times)) / 100
     values = np.arange(len(times)) + 1.0
-    near = abs(times[:, None] - times) < scoring.COMPANY_FRAMES
-    assert scoring.sum_nearby(times, values) == pytest.approx(near @ values)
+    near = abs(times[:, None] - times) < presence.REACH_FRAMES
+    assert presence.sum_nearby(times, values) == pytest.approx(near @ values)
 
 
 def test_marks_count_in_their_own_audio_alone_whatever_its_name_or_gain():

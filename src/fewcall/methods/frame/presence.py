@@ -8,12 +8,15 @@ from numpy.typing import NDArray
 
 from fewcall.audio.source import Audio
 from fewcall.methods.base import Clip, spread_examples
-from fewcall.methods.frame.scoring import COMPANY_FRAMES, doubt, logistic, sum_nearby
+from fewcall.methods.frame.scoring import logistic
+
+REACH_FRAMES = 2048  # how far on each side other proposals bear on a score
 
 # Weights in log odds.
 _BEST, _LIKELY_SHARE, _AS_ALIKE, _DOUBT, _CROWDING, _BIAS = 1.0, 2.1, 4.5, 1.8, 2.3, 6.6
 _LONE_EXAMPLE = 2.5  # its true calls score low too
 _ENOUGH_EXAMPLES = 5  # to know how alike the calls are
+_CLEAR = 1.5  # the evidence that sets a clear call apart from a doubtful one
 _CROWDED = 0.5
 _MOST_UNHEARD = 4
 _SURELY_STAYS_S, _MAY_STAY_S = 600, 1200
@@ -35,14 +38,22 @@ def from_sounds(
     weights = np.exp(2 * log_odds.clip(-4, 7))
     total = sum_nearby(times, weights)
     likely_share = (sum_nearby(times, logistic(log_odds)) + 1) / (sum_nearby(times, np.ones(len(times))) + 3)
+    doubtful = sum_nearby(times, logistic(log_odds + _CLEAR) - logistic(log_odds - _CLEAR))
     return logistic(
         _BEST * np.log(total) / 2
         + _LIKELY_SHARE * np.log(likely_share)
         + _as_alike(sum_nearby(times, weights * remoteness) / total, expected)
-        - _DOUBT * np.log(_suspicion(expected.crowding, n_frames) * doubt(times, log_odds) + 2)
+        - _DOUBT * np.log(_suspicion(expected.crowding, n_frames) * doubtful + 2)
         - _CROWDING * expected.crowding
         + _BIAS
     )
+
+
+def sum_nearby(times: NDArray, values: NDArray) -> NDArray:
+    """For proposals in time order: the sum of `values` within REACH_FRAMES of each."""
+    totals = np.r_[0, np.cumsum(values)]
+    firsts, stops = (np.searchsorted(times, times + side * REACH_FRAMES) for side in (-1, 1))
+    return totals[stops] - totals[firsts]
 
 
 def _as_alike(remoteness: NDArray, expected: Expectation) -> NDArray | float:
@@ -57,7 +68,7 @@ def _as_alike(remoteness: NDArray, expected: Expectation) -> NDArray | float:
 def _suspicion(crowding: float, n_frames: int) -> float:
     """How much each doubtful sound counts against the animal."""
     # A short recording holds few of them, however busy its place is.
-    unheard = np.clip(2 * COMPANY_FRAMES / n_frames, 1, _MOST_UNHEARD)
+    unheard = np.clip(2 * REACH_FRAMES / n_frames, 1, _MOST_UNHEARD)
     # Where impostors are rare, they are more likely the animal itself, far away.
     return float(unheard * min(np.exp(2 * (crowding - _CROWDED)), 1))
 

@@ -7,15 +7,11 @@ from fewcall.methods.frame.boxes import lengths, overlaps
 from fewcall.methods.frame.lesson import Lesson
 from fewcall.methods.frame.sounds import Sounds, distances
 
-COMPANY_FRAMES = 2048  # how far on each side other proposals bear on a score
-
 # Weights in log odds. docs/accuracy.md gives what each part is worth.
 _JUDGE, _PROPOSER, _BIAS = 0.5, 0.7, 0.4
 _NEARER_A_NEGATIVE, _NEARER_AN_EXAMPLE = 2.5, 1.5
 _OUTCLASSED, _OUTCLASSED_BY, _OUTCLASSED_FRAMES = 4.0, 0.6, 400
-_COMPANY, _COMPANY_BIAS, _COMPANY_MOST = 0.5, 0.7, 0.6
 _CROWDING, _NEUTRAL_CROWDING = 0.2, 2.2
-_CLEAR = 1.5  # the evidence that sets a clear call apart from a doubtful one
 
 
 def remoteness(lesson: Lesson, sounds: Sounds) -> NDArray:
@@ -48,27 +44,9 @@ def _outclassed(lesson: Lesson, sounds: Sounds, remote: NDArray) -> NDArray:
     return _OUTCLASSED * (remote - expected - _OUTCLASSED_BY).clip(0)
 
 
-def given_presence(times: NDArray, log_odds: NDArray, crowding: float) -> NDArray:
-    """The chance that each proposal is the call, if the animal is about.
-
-    Among clear calls a doubtful one is a call too; among doubtful ones it is clutter.
-    """
-    log_odds = log_odds + _CROWDING * (_NEUTRAL_CROWDING - crowding)
-    clear = sum_nearby(times, logistic(log_odds - _CLEAR))
-    company = np.log((clear + 0.08) / (doubt(times, log_odds) + 2)) + _COMPANY_BIAS
-    return logistic(log_odds + _COMPANY * np.minimum(company, _COMPANY_MOST))
-
-
-def doubt(times: NDArray, log_odds: NDArray) -> NDArray:
-    """How many doubtful proposals lie around each one."""
-    return sum_nearby(times, logistic(log_odds + _CLEAR) - logistic(log_odds - _CLEAR))
-
-
-def sum_nearby(times: NDArray, values: NDArray) -> NDArray:
-    """For proposals in time order: the sum of `values` within COMPANY_FRAMES of each."""
-    totals = np.r_[0, np.cumsum(values)]
-    firsts, stops = (np.searchsorted(times, times + side * COMPANY_FRAMES) for side in (-1, 1))
-    return totals[stops] - totals[firsts]
+def given_presence(log_odds: NDArray, crowding: float) -> NDArray:
+    """The chance that each proposal is the call, if the animal is about."""
+    return logistic(log_odds + _CROWDING * (_NEUTRAL_CROWDING - crowding))
 
 
 def winners(boxes: NDArray, log_odds: NDArray) -> NDArray:

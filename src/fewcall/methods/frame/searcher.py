@@ -20,7 +20,7 @@ from fewcall.methods.frame.model import Model
 from fewcall.methods.frame.scaling import choose_scale
 
 _TILES_A_PIECE = 32
-_TILES_AROUND = math.ceil(scoring.COMPANY_FRAMES / TILE)
+_TILES_AROUND = math.ceil(presence.REACH_FRAMES / TILE)
 _RIVAL_FRAMES = 512  # how far away a proposal can start and still compete for the same call
 
 
@@ -66,7 +66,7 @@ class FrameSearcher:
             times, _, log_odds, remoteness = proposals.T[:4]
             heard = presence.from_sounds(times, log_odds, remoteness, expected, levels.n_frames)
             known = presence.from_marks(times * self.scale.hop_s, marked_s)
-            scores = np.maximum(heard, known) * scoring.given_presence(times, log_odds, expected.crowding)
+            scores = np.maximum(heard, known) * scoring.given_presence(log_odds, expected.crowding)
             found = np.column_stack([proposals[:, :2], scores, proposals[:, 4:]])[kept]
             found[:, :2] = (found[:, :2] * self.scale.hop_s).clip(0, duration_s)
             found[:, 3:] = self.scale.hertz(
