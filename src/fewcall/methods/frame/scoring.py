@@ -11,6 +11,7 @@ from fewcall.methods.frame.sounds import Sounds, distances
 _JUDGE, _PROPOSER, _BIAS = 0.5, 0.7, 0.4
 _NEARER_A_NEGATIVE, _NEARER_AN_EXAMPLE = 2.5, 1.5
 _OUTCLASSED, _OUTCLASSED_BY, _OUTCLASSED_FRAMES = 4.0, 0.6, 400
+_LEAST_SPACING = 0.6  # five near copies from one individual do not mean that others are as alike
 _CROWDING, _NEUTRAL_CROWDING = 0.2, 2.2
 
 
@@ -40,7 +41,7 @@ def _outclassed(lesson: Lesson, sounds: Sounds, remote: NDArray) -> NDArray:
     """Negatives without labels: beside a near copy of a stereotyped call, a loose match is another sound."""
     times = sounds.boxes[:, 0]
     best_nearby = np.where(abs(times[:, None] - times) < _OUTCLASSED_FRAMES, remote, np.inf).min(axis=1)
-    expected = best_nearby.clip(np.log(lesson.spacing))
+    expected = best_nearby.clip(np.log(max(lesson.spacing, _LEAST_SPACING)))
     return _OUTCLASSED * (remote - expected - _OUTCLASSED_BY).clip(0)
 
 
