@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from unittest.mock import patch
 
 from fewcall.methods.frame import presence, scoring, searcher
-from fewcall.methods.frame.lesson import USUAL_CROWDING, Lesson
+from fewcall.methods.frame.lesson import UNKNOWN_CROWDING, Lesson
 from fewcall.methods.frame.levels import Levels
 from fewcall.methods.frame.sounds import Listener
 
@@ -15,7 +15,7 @@ VARIANTS = {
     "No proposer's score": {"_PROPOSER": 0, "_JUDGE": scoring._JUDGE + scoring._PROPOSER},
     "No contrast": {"_NEARER_A_NEGATIVE": 0, "_NEARER_AN_EXAMPLE": 0},
     "No outclassed": {"_OUTCLASSED": 0},
-    "No crowding": {"crowding": lambda *_: USUAL_CROWDING},
+    "No crowding": {"crowding": lambda *_: UNKNOWN_CROWDING},
     "No presence": {"from_sounds": lambda *_: 1.0},
     "No presence from marks": {"from_marks": lambda *_: 0.0},
 }

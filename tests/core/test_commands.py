@@ -146,7 +146,7 @@ def test_the_demo_reports_true_figures_and_keeps_marks_that_were_edited(cli, tmp
         folder / "demo-all-calls.txt", folder / "demo-detections.csv", examples=folder / "demo-marks.txt"
     ).counts
     assert f"precision {counts.precision:.2f}, recall {counts.recall:.2f}" in result.out
-    assert counts.f > 0.93  # a second individual, unlike the five marks, is found too
+    assert counts.f > 0.93
     assert (folder / "demo.png").read_bytes().startswith(PNG)
     (folder / "demo-marks.txt").write_text("mine")
     assert cli("demo", "play").code == 2

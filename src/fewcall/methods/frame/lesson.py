@@ -16,7 +16,7 @@ from fewcall.methods.frame.model import Model
 from fewcall.methods.frame.sounds import Listener, Sounds, crop, distances, join
 
 TILE = 2048
-USUAL_CROWDING = 1.2
+UNKNOWN_CROWDING = 0.0  # low, because a false absence is harder to notice than a false alarm
 _MOST_PROTOTYPES, _MOST_EXAMPLES, _MOST_BACKGROUND = 10, 32, 32
 _ENCODER_REACH = 16
 _MARKED_SCORE = 0.6  # stands in for the proposer's score of a sound that a person marked
@@ -65,7 +65,7 @@ class Lesson:
         """The evidence that the best impostors of a minute are expected to get, in a busy place."""
         model, niche = self.listener.model, np.array([[scale.hop_s, scale.centre_hz]])
         if not model.knows_crowding:
-            return USUAL_CROWDING
+            return UNKNOWN_CROWDING
         return float(
             model.run("crowding", self.examples.descriptions[self.typical], self.negatives.scores, niche)[0]
         )

@@ -11,7 +11,7 @@ from fewcall.methods.frame.sounds import Sounds, distances
 _JUDGE, _PROPOSER, _BIAS = 0.5, 0.7, 0.4
 _NEARER_A_NEGATIVE, _NEARER_AN_EXAMPLE = 2.5, 1.5
 _OUTCLASSED, _OUTCLASSED_BY, _OUTCLASSED_FRAMES = 4.0, 0.6, 400
-_LEAST_SPACING = 0.6  # five near copies from one individual do not mean that others are as alike
+_LEAST_SPACING = 0.6  # examples that are near copies do not mean that every call is
 _CROWDING, _NEUTRAL_CROWDING = 0.2, 2.2
 
 
