@@ -15,17 +15,13 @@ _LEAST_SPACING = 0.6  # examples that are near copies do not mean that every cal
 _CROWDING, _NEUTRAL_CROWDING = 0.2, 2.2
 
 
-def remoteness(lesson: Lesson, sounds: Sounds) -> NDArray:
-    """The log distance from each sound to the nearest example."""
-    return np.log(distances(sounds, lesson.examples).min(axis=1))
-
-
-def evidence(lesson: Lesson, sounds: Sounds) -> NDArray:
-    """The log odds that each sound of a tile is the call."""
+def evidence(lesson: Lesson, sounds: Sounds) -> tuple[NDArray, NDArray]:
+    """The log odds that each sound of a tile is the call, and its log distance to the nearest example."""
     proposed = sounds.scores.astype(np.float64).clip(1e-3, 1 - 1e-3)
     networks = _JUDGE * lesson.logits(sounds).mean(axis=1) + _PROPOSER * np.log(proposed / (1 - proposed))
-    remote = remoteness(lesson, sounds)
-    return networks + _BIAS + _contrast(lesson, sounds, remote) - _outclassed(lesson, sounds, remote)
+    remote = np.log(distances(sounds, lesson.examples).min(axis=1))
+    log_odds = networks + _BIAS + _contrast(lesson, sounds, remote) - _outclassed(lesson, sounds, remote)
+    return log_odds, remote
 
 
 def _contrast(lesson: Lesson, sounds: Sounds, remote: NDArray) -> NDArray:

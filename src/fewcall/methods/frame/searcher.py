@@ -82,8 +82,7 @@ def _judge_tile(lesson: Lesson, levels: Levels, tile: int) -> NDArray:
     sounds = lesson.listener.sounds(levels, first, first + TILE) if 0 <= first < levels.n_frames else None
     if sounds is None:
         return np.empty((0, 6))
-    opinions = scoring.evidence(lesson, sounds), scoring.remoteness(lesson, sounds)
-    return np.column_stack([sounds.boxes, *opinions, sounds.bands])
+    return np.column_stack([sounds.boxes, *scoring.evidence(lesson, sounds), sounds.bands])
 
 
 def _winners(proposals: NDArray, first: int) -> NDArray:

@@ -33,7 +33,7 @@ class _Member(nn.Module):
 
 
 class Crowding(nn.Module):
-    """Several small networks, whose mean is steadier on real calls than any one of them."""
+    """Several small networks, to be averaged, because the trials are few and noisy."""
 
     def __init__(self) -> None:
         super().__init__()

@@ -119,7 +119,7 @@ def _busyness(levels: Array) -> float:
 def _impostor_level(lesson: Lesson, chorus: Levels, scale: Scale) -> float:
     """A soft maximum of the evidence that impostors get, in a minute."""
     found = (lesson.listener.sounds(chorus, first, first + TILE) for first in range(0, chorus.n_frames, TILE))
-    total = sum(np.exp(2 * scoring.evidence(lesson, sounds)).sum() for sounds in found if sounds)
+    total = sum(np.exp(2 * scoring.evidence(lesson, sounds)[0]).sum() for sounds in found if sounds)
     minutes = max(chorus.n_frames, 1) * scale.hop_s / 60
     return float(np.log(total / minutes + np.exp(2 * _QUIETEST)) / 2)
 

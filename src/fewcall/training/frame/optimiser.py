@@ -18,6 +18,7 @@ class Optimiser:
         self._shapes = [p.flatten(1).shape for p in self._matrices]
         rows, columns = (max(sizes) for sizes in zip(*self._shapes, strict=True))
         device = self._all[0].device
+        # One padded tensor, because checkpoints store it so.
         self._momentum = torch.zeros(len(self._matrices), rows, columns, device=device)
         self._adam = torch.optim.AdamW(
             [p for p in self._all if not _is_matrix(p)], betas=(0.9, 0.98), weight_decay=0.01, fused=True
