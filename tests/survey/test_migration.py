@@ -18,6 +18,8 @@ from fewcall.run import access, folders
 from fewcall.run.identity import signature
 from fewcall.survey import Filter, Run, export, report
 from fewcall.validation.sample import load_sample
+from fewcall.workbench.opening import open_workspace
+from fewcall.workbench.teaching import starting_detector
 
 DUMPS = Path(__file__).with_name("format-1")
 A, B, C = "north/20240403_210000.wav", "south/20240404_210000.wav", "south/20240405_210000.wav"
@@ -48,7 +50,7 @@ def said(run, label="owl"):
 
 
 def query(folder, sql):
-    with closing(sqlite3.connect(folder / "run.sqlite")) as db:
+    with closing(sqlite3.connect(folder / "run.sqlite", isolation_level=None)) as db:
         return db.execute(sql).fetchall()
 
 
@@ -88,6 +90,43 @@ def test_a_work_folder_keeps_its_marks_threshold_and_sample(old):
     }
     assert (run.search_of("owl").origin, run.threshold("owl"), run.count()) == ("workbench", 0.25, 10)
     assert len(query(run.folder, "SELECT * FROM samples")) == 1
+
+
+def test_a_run_rescanned_with_its_forks_detector_improves_from_the_first_one(old, owl_file):
+    """Else the verdicts that taught the fork's detector could never be withdrawn."""
+    (old / "run/detectors").mkdir()
+    first = shutil.copy(owl_file, old / "run/detectors/2-owl-0247684aab38.fewcall")
+    [(learned,)] = query(old / "run.workbench", "SELECT fingerprint FROM detectors")
+    rescanned = f"fingerprint = '{learned}', copy = 'detectors/later.fewcall'"
+    query(old / "run", f"UPDATE detectors SET {rescanned} WHERE label = 'owl'")
+    assert starting_detector(open_workspace(old / "run"), "owl") == first
+
+
+def test_silent_triggered_and_skipped_recordings_get_their_true_effort(old):
+    for file, change in (
+        (A, "notes = 'Every sample is zero.'"),
+        (B, "notes = 'It is a triggered recording.'"),
+        (C, "status = 'partial'"),
+    ):
+        query(old / "run", f"UPDATE files SET {change} WHERE path = '{file}'")
+    query(old / "run", f"INSERT INTO skips (file, detector) SELECT id, 1 FROM files WHERE path = '{C}'")
+    efforts = {one.file: one for one in Run(old / "run").effort()}
+    assert [(efforts[file].status, efforts[file].seconds, efforts[file].skipped) for file in (A, B, C)] == [
+        ("dead", 0, ()),
+        ("triggered", 10, ()),
+        ("partial", 10, ("frog",)),
+    ]
+
+
+def test_the_same_command_brings_back_no_mark_that_was_deleted_before_the_upgrade(old, cli, monkeypatch):
+    monkeypatch.setattr("fewcall.workbench.server.serve", lambda *_, **__: None)
+    table = old / "owl.csv"
+    command = ("open", old / "season", "--examples", table, "--no-browser")
+    table.write_text("file,start,end,label\n" + "".join(f"{A},{t},{t + 0.2},owl\n" for t in (1, 2.7, 9)))
+    assert "count as deleted: 1" in cli(*command).err
+    table.write_text(f"{table.read_text()}{C},5,5.2,owl\n")
+    assert "Loaded 1 new mark" in cli(*command).err
+    assert {(A, 9, "yes"), (C, 5, "yes")} & said(Run(old / "season.workbench")) == {(C, 5, "yes")}
 
 
 def test_a_sample_that_left_out_rejected_detections_is_retired(old):

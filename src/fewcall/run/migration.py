@@ -20,12 +20,15 @@ from fewcall.run.records import insert_record, settle
 from fewcall.run.rows import Record
 from fewcall.run.searches import COPIES
 
+# Format 1 kept no note of the tables that it had loaded, so the workbench tells them by these.
+MARKS_OF_FORMAT_1 = "marks_of_format_1"
 SignedRecord = tuple[Record, str | None]  # with the signature of its recording
 
 
 def upgrade_format_1(db: Connection, folder: Path) -> None:
     """Within the caller's transaction. The events, which are nearly all of a run, stay where they are."""
     heard = list(_records_of_format_1(db))
+    marks = [(signature, one.start, one.end) for one, signature in heard if one.is_mark]
     workbench = get_meta(db, "workbench")
     db.execute("ALTER TABLE files RENAME TO old_files")
     db.execute("ALTER TABLE events RENAME COLUMN detector TO search")
@@ -36,6 +39,8 @@ def upgrade_format_1(db: Connection, folder: Path) -> None:
         db.execute(f"DROP TABLE {table}")
     db.execute("UPDATE meta SET key = substr(key, 6) WHERE key LIKE 'kept:learned:%'")
     db.execute("DELETE FROM meta WHERE key LIKE 'kept:%' OR key IN ('marks', 'settings')")
+    if marks:
+        set_meta(db, MARKS_OF_FORMAT_1, marks)
     if workbench:
         label = workbench.pop("label")
         starts = {label: FIRST_DETECTOR} if (folder / FIRST_DETECTOR).is_file() else {}

@@ -13,6 +13,7 @@ from fewcall.errors import InputError
 from fewcall.examples.check import ROLES, place_marks
 from fewcall.examples.choose import Selection, select_marks
 from fewcall.matching import overlap, qualifying_pairs
+from fewcall.run.migration import MARKS_OF_FORMAT_1
 from fewcall.run.rows import Change, Filter, Record, Verdict
 from fewcall.tables import read_mark_table
 from fewcall.workbench import editing
@@ -75,6 +76,13 @@ def load_table(
     digests = [_digest(workspace, one) for one in records]
     if once:
         records = [one for one, digest in zip(records, digests, strict=True) if digest not in known]
+    if once and _loaded_in_format_1(workspace, records):
+        if gone := len(_not_there_yet(workspace, label, records)):
+            selection.notes.append(
+                f"An earlier fewcall loaded this table, so its other marks count as deleted: {gone:,}. "
+                "To have them, use Load marks on the page."
+            )
+        records = []
     changes: list[Change] = []
     if records := _not_there_yet(workspace, label, records):
         workspace.add_label(label)
@@ -188,7 +196,18 @@ def _not_there_yet(workspace: Workspace, label: str, records: list[Record]) -> l
     return [one for one in records if one not in repeats]
 
 
+def _loaded_in_format_1(workspace: Workspace, records: list[Record]) -> bool:
+    old = {
+        (own, round(start, 5), round(end, 5))
+        for own, start, end in workspace.run.recall(MARKS_OF_FORMAT_1) or ()
+    }
+    return any(_place(workspace, one) in old for one in records)
+
+
+def _place(workspace: Workspace, record: Record) -> tuple[str | None, float, float]:
+    return signature(workspace, record.file), round(record.start, 5), round(record.end, 5)
+
+
 def _digest(workspace: Workspace, record: Record) -> str:
     """Of a table's row, whatever its recording or its label is called later."""
-    row = (signature(workspace, record.file), round(record.start, 5), round(record.end, 5), record.verdict)
-    return hashlib.sha256(repr(row).encode()).hexdigest()[:12]
+    return hashlib.sha256(repr((*_place(workspace, record), record.verdict)).encode()).hexdigest()[:12]

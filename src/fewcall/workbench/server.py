@@ -8,11 +8,9 @@ from typing import Any
 from urllib.parse import quote
 
 import uvicorn
-from starlette.applications import Starlette
 from starlette.requests import ClientDisconnect, Request
-from starlette.responses import JSONResponse, PlainTextResponse, Response
-from starlette.routing import Mount, Route
-from starlette.types import ASGIApp
+from starlette.responses import JSONResponse, PlainTextResponse, RedirectResponse, Response
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from fewcall.errors import FewcallError
 from fewcall.workbench.api import Api, Download
@@ -44,20 +42,28 @@ def serve(workspace: Workspace, listener: socket.socket, token: str, *, ticket: 
 
 
 def make_app(api: Api, token: str, ticket: str | None = None) -> ASGIApp:
-    routes = [
-        Route(f"/api/{path}", _endpoint(answer), methods=[method]) for method, path, answer in api.routes()
-    ]
-    for path in _STATIC.rglob("*"):
-        if path.suffix in _MEDIA_TYPES:
-            routes.append(
-                Route(f"/{path.relative_to(_STATIC).as_posix()}".removesuffix("index.html"), _file(path))
-            )
-    return Guard(Starlette(routes=[Mount(f"/{token}", routes=routes)]), token, ticket)
+    endpoints = {(method, f"api/{path}"): _endpoint(answer) for method, path, answer in api.routes()}
+    files = {one.relative_to(_STATIC).as_posix(): one for one in sorted(_STATIC.rglob("*"))}
+    endpoints |= {("GET", name): _file(path) for name, path in files.items() if path.suffix in _MEDIA_TYPES}
+    # Else the browser learns of each script only from the one that imports it.
+    scripts = ", ".join(f"<{name}>; rel=modulepreload" for name in files if name.endswith(".js"))
+    endpoints["GET", ""] = _file(files["index.html"], link=scripts)
+
+    async def app(scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["path"] == f"/{token}":
+            response: Response = RedirectResponse(f"/{token}/")
+        elif endpoint := endpoints.get((scope["method"], scope["path"].removeprefix(f"/{token}/"))):
+            response = await endpoint(Request(scope, receive))
+        else:
+            response = PlainTextResponse("The workbench has no such address.", 404)
+        await response(scope, receive, send)
+
+    return Guard(app, token, ticket)
 
 
-def _file(path: Path) -> _Endpoint:
+def _file(path: Path, **headers: str) -> _Endpoint:
     async def respond(_: Request) -> Response:
-        return Response(path.read_bytes(), media_type=_MEDIA_TYPES[path.suffix])
+        return Response(path.read_bytes(), headers=headers, media_type=_MEDIA_TYPES[path.suffix])
 
     return respond
 

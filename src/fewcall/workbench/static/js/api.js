@@ -3,6 +3,7 @@
 import { $, element } from "./dom.js";
 import { on, state } from "./state.js";
 
+const ahead = new Map(); // by path
 let label = null;
 let waiting = 0;
 let lastChange = Promise.resolve();
@@ -36,7 +37,19 @@ export async function request(path, parameters = {}, options = {}) {
 }
 
 export const get = async (path, parameters) => (await request(path, parameters)).json();
-export const getBytes = async (path, parameters) => (await request(path, parameters)).arrayBuffer();
+const fetchBytes = async (path, parameters) => (await request(path, parameters)).arrayBuffer();
+const keyOf = (parameters) => JSON.stringify([state.status?.results, state.status?.shown.channel, parameters]);
+
+/** Ask now for what `getBytes` will probably be asked next at this path. */
+export function fetchAhead(path, parameters) {
+  ahead.set(path, { key: keyOf(parameters), bytes: fetchBytes(path, parameters).catch(() => null) });
+}
+
+export async function getBytes(path, parameters) {
+  const { key, bytes } = ahead.get(path) ?? {};
+  ahead.delete(path);
+  return (key === keyOf(parameters) && (await bytes)) || fetchBytes(path, parameters);
+}
 
 export async function post(path, body = {}, parameters = {}) {
   const options = { method: "POST", body: body instanceof Blob ? body : JSON.stringify(body) };

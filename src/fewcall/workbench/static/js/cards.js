@@ -137,7 +137,7 @@ export async function choose(item, { silently = false } = {}) {
   set({ selected: item });
   if (!silently && !isMark(item) && $("#autoplay").checked) playCall(item);
   await reveal(item);
-  if (!isMark(item)) await anticipate(state.items[state.items.findIndex(({ id }) => id === item.id) + 1]);
+  if (!isMark(item)) anticipate(state.items[state.items.findIndex(({ id }) => id === item.id) + 1]);
 }
 
 export function moveSelection(across, down = 0) {
@@ -149,5 +149,6 @@ export function moveSelection(across, down = 0) {
 
 on("items", rebuild);
 on("selected records saving", decorate);
-on("selected", () => cards.get(state.selected?.id)?.node.scrollIntoView({ block: "nearest" }));
+// In the frame, whose layout then serves for this too.
+on("selected", () => requestAnimationFrame(() => cards.get(state.selected?.id)?.node.scrollIntoView({ block: "nearest" })));
 on("display", () => cards.forEach((card) => card.picture && card.near && paint(card)));

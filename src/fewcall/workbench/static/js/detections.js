@@ -1,7 +1,7 @@
 // The detections of the recording on show. All scores are here, so the threshold acts without the server.
 
-import { getBytes, newestOnly } from "./api.js";
-import { recordOf, set, state } from "./state.js";
+import { fetchAhead, getBytes, newestOnly } from "./api.js";
+import { on, recordOf, set, state } from "./state.js";
 
 const FIELDS = 6;
 const getRows = newestOnly(getBytes);
@@ -59,3 +59,8 @@ export function neighbour(direction) {
   if (direction > 0) return detections.find((one) => one.start > from && reaches(one));
   return detections.findLast((one) => one.start < from && reaches(one));
 }
+
+on("upcoming", () => {
+  const file = state.upcoming?.recording.file;
+  if (file && file !== state.recording.file) fetchAhead("detections", { file, search: null, skip: 0 });
+});

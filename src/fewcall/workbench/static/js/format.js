@@ -2,7 +2,7 @@
 
 export const clamp = (value, low, high) => Math.max(low, Math.min(high, value));
 export const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
-export const whole = (number) => number.toLocaleString("en");
+export const whole = (number) => String(number).replace(/\B(?=(\d{3})+$)/g, ",");
 export const count = (number, noun) => `${whole(number)} ${noun}${number === 1 ? "" : "s"}`;
 export const short = (number, digits = 3) => String(Number(number.toPrecision(digits)));
 export const hertz = (hz) => (hz < 1000 ? `${short(hz)} Hz` : `${short(hz / 1000)} kHz`);
@@ -21,8 +21,8 @@ export const percent = (share) => `${Math.round(100 * (share > 0 && share < 1 ? 
 
 /** From 2024-04-03. A night runs from noon to noon, and has the date of its evening. */
 export function nightName(night, { year = false } = {}) {
-  const parts = { day: "numeric", month: "short", timeZone: "UTC", ...(year && { year: "numeric" }) };
-  return `Night of ${new Date(night).toLocaleDateString("en-GB", parts)}`;
+  const [, day, month, ofYear] = new Date(night).toUTCString().split(" "); // Intl would slow a grid of cards
+  return `Night of ${Number(day)} ${month}${year ? ` ${ofYear}` : ""}`;
 }
 
 export function duration(seconds) {

@@ -9,11 +9,11 @@ import "./labels.js";
 import "./overview.js";
 import { on, state } from "./state.js";
 import { goTo, loadItems } from "./steps.js";
-import { refresh } from "./sync.js";
+import { loadScores, refresh } from "./sync.js";
 import "./tables.js";
 import { openRecording, setBand } from "./view.js";
 
-const [ADDRESS_AFTER_MS, RUN_AFTER_MS] = [200, 1000];
+const [SCORES_AFTER_MS, ADDRESS_AFTER_MS, RUN_AFTER_MS] = [150, 200, 1000];
 
 addEventListener("unhandledrejection", (event) => {
   event.preventDefault();
@@ -69,6 +69,7 @@ async function start() {
     await goTo(state.status.detector ? "judge" : "mark").catch((error) => toast(error.message, "no"));
     if (!state.recording) await openFirstRecording({});
   }
+  setTimeout(loadScores, SCORES_AFTER_MS); // counting a large run's would hold up the first cards
   on("view band step selected results filtersChosen", keepPlace);
   addEventListener("pagehide", () => navigator.sendBeacon("api/place", JSON.stringify({ place: placeNow() })));
   keepPlace();

@@ -1,6 +1,6 @@
 // Playback, with a moving cursor.
 
-import { getBytes, newestOnly } from "./api.js";
+import { fetchAhead, getBytes, newestOnly } from "./api.js";
 import { $ } from "./dom.js";
 import { median } from "./format.js";
 import { on, set, state } from "./state.js";
@@ -31,6 +31,9 @@ function automaticSpeed() {
   return middle < 120 ? 8 : middle < 300 ? 4 : 1;
 }
 
+const chosenSpeed = () => Number($("#speed").value) || automaticSpeed();
+const soundOf = (file, start, end) => ({ file, start, end, ...state.band, speed: chosenSpeed() });
+
 export function stop() {
   getSound.forget();
   source?.stop();
@@ -42,8 +45,8 @@ export function stop() {
 async function play(file, start, end, follow) {
   stop();
   set({ playing: true });
-  const speed = Number($("#speed").value) || automaticSpeed();
-  const bytes = await getSound("sound", { file, start, end, ...state.band, speed }).catch((error) => {
+  const speed = chosenSpeed();
+  const bytes = await getSound("sound", soundOf(file, start, end)).catch((error) => {
     stop();
     throw error;
   });
@@ -73,13 +76,12 @@ async function play(file, start, end, follow) {
   })();
 }
 
-export function playCall({ file, start, end }) {
-  const room = Math.min(
-    Math.max(0.5 * (end - start), 0.25 * (Number($("#speed").value) || automaticSpeed())),
-    2,
-  );
-  return play(file, Math.max(0, start - room), end + room, false);
+function withRoom({ file, start, end }) {
+  const room = Math.min(Math.max(0.5 * (end - start), 0.25 * chosenSpeed()), 2);
+  return [file, Math.max(0, start - room), end + room];
 }
+
+export const playCall = (call) => play(...withRoom(call), false);
 
 /** Plays the selected call, or else on from the cursor. */
 export function toggle() {
@@ -92,6 +94,9 @@ export function toggle() {
 
 // Opening the sound device stalls the page, so it is done in the lull after the first view.
 on("recording", () => context ?? setTimeout(prepareSound, 700));
+on("upcoming", () => {
+  if (state.upcoming && $("#autoplay").checked) fetchAhead("sound", soundOf(...withRoom(state.upcoming.item)));
+});
 $("#play").onclick = toggle;
 $("#speed").onchange = stop;
 on("playing", () => $("#play").classList.toggle("active", state.playing));

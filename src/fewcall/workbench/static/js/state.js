@@ -21,7 +21,7 @@ export const state = {
   presence: null, // the sites and nights to confirm
   items: [], // what the grid shows
   selected: null,
-  upcoming: null, // the recording and view of the next card
+  upcoming: null, // the next card, with its recording and view
   cursor: null,
   playing: false,
 };

@@ -11,7 +11,7 @@ const [AFTER_CHANGE_MS, IDLE_POLL_MS, LEARNED_AFTER_MS] = [400, 1000, 700];
 const getStatus = newestOnly();
 let timer;
 
-const loadScores = coalesced(async () => set({ scores: await get("scores") }));
+export const loadScores = coalesced(async () => set({ scores: await get("scores") }));
 
 export const loadValidation = coalesced(async () => {
   set({ validation: (await get("validation", { wanted: clamp($("#wanted").value / 100, 0, 1) })).sample });
@@ -46,7 +46,7 @@ function adopt({ records, ...status }) {
   set(changes);
   tellOfNewThreshold(before, status);
   if (otherDetector && status.detector) loadLearned();
-  if (results || status.search.running) loadScores();
+  if (before && (results || status.search.running)) loadScores();
   if ((results && before?.here !== status.here) || searchedHere(before) || searchedHere(status))
     loadDetections();
   if (results || records) loadValidation();

@@ -52,6 +52,10 @@ function show() {
   $("#kept").textContent = state.scores.length ? whole(kept) : "…";
   const where = waiting ? " so far" : total > 1 ? ` in ${count(total - failed, "recording")}` : "";
   $("#kept-of").textContent = `detection${kept === 1 ? "" : "s"}${where}`;
+  redraw();
+}
+
+function showTally() {
   const verdicts = state.records.map(({ verdict }) => verdict);
   $("#tally").replaceChildren(
     ...["yes", "no", "unsure"].map((tone) => {
@@ -62,7 +66,6 @@ function show() {
       );
     }),
   );
-  redraw();
 }
 
 slider.oninput = () => set({ threshold: possible(Math.round(slider.value * 100) / 100) });
@@ -73,4 +76,5 @@ slider.onkeydown = (event) => {
   event.preventDefault();
   nudgeThreshold(by);
 };
-on("status scores threshold records", show);
+on("status scores threshold", show);
+on("records", showTally);

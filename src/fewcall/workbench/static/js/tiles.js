@@ -3,21 +3,20 @@
 import { clamp } from "./format.js";
 import { exposure, fetchPictures, paintPicture, palette } from "./picture.js";
 import { on, set, state } from "./state.js";
+import { REST_MS } from "./view.js";
 
 const [COLUMNS, ROWS] = [192, 400];
 const MOST_KEPT = 240;
 const MOST_IN_FLIGHT = 2;
 const MOST_AT_ONCE = 20; // neighbours share a request, which costs more than a tile
 const EXPOSURE_SLACK = 14;
-const REST_MS = 40; // how long a view stands before what may come next is fetched
 
 const tiles = new Map();
 let [needed, likely] = [[], []];
 let inFlight = 0;
 let last = {}; // the view that stood before
 let [rest, shownWidth] = [null, 0];
-let exposed = null;
-let colours = null;
+let exposed = null; // the levels shown as black and white, and the view that last used them
 
 const settings = () => ({ ...state.band, sharpness: state.display.sharpness });
 const sheetOf = ({ file, signature, channel }) => JSON.stringify([file, signature, channel, settings()]);
@@ -62,6 +61,7 @@ async function fetchStretch(stretch) {
   while (tiles.size > MOST_KEPT) tiles.delete(tiles.keys().next().value);
   fetchMissing();
   if (needed.some(({ key }) => stretch.some((tile) => tile.key === key))) set({ tiles });
+  else paintUpcoming();
 }
 
 /** Guesses go one at a time, which leaves a request free for what is needed. */
@@ -93,16 +93,30 @@ function fetchLikely() {
 }
 
 /** Follow large changes of level only, and brighten only after a jump, so that panning does not flicker. */
-function expose(pictures, sheet) {
-  const fitted = exposure(pictures);
+function exposureFor(shown, { start, span }) {
+  const [{ sheet }] = shown;
+  const fitted = exposure(shown.map((tile) => tile.picture));
   const kept = exposed?.sheet === sheet && Math.abs(fitted.black - exposed.black) < EXPOSURE_SLACK;
-  const jumped = Math.abs(state.view.start - exposed?.start) > 2 * state.view.span;
+  const jumped = Math.abs(start - exposed?.start) > 2 * span;
   const dim = jumped && fitted.white < exposed.white - EXPOSURE_SLACK;
-  if (!kept || dim || fitted.white > exposed.white + EXPOSURE_SLACK) {
-    exposed = { ...fitted, sheet };
-    colours = palette(exposed);
-  }
-  exposed.start = state.view.start;
+  return { ...(!kept || dim || fitted.white > exposed.white + EXPOSURE_SLACK ? fitted : exposed), sheet, start };
+}
+
+function paint(tile, { black, white }) {
+  const look = String([black, white, state.display.brightness, state.display.contrast]);
+  if (tile.look === look) return;
+  tile.look = look;
+  paintPicture((tile.canvas ??= new OffscreenCanvas(1, 1)), tile.picture, palette({ black, white }));
+}
+
+/** Colouring a view's tiles takes most of a frame, so the next card's are done while the user listens. */
+function paintUpcoming() {
+  if (!state.upcoming) return;
+  const { recording, view } = state.upcoming;
+  const coming = tilesFor(recording, view, shownWidth).map(({ key }) => tiles.get(key));
+  if (!coming.length || !coming.every((tile) => tile?.picture)) return;
+  const levels = exposureFor(coming, view);
+  for (const tile of coming) paint(tile, levels);
 }
 
 /** Draw the view into `plot`. Says whether it is complete, how coarse it is, and what went wrong. */
@@ -117,11 +131,7 @@ export function drawTiles(context, plot) {
   shownWidth = plot.width;
   if (complete) rest = setTimeout(fetchLikely, REST_MS);
 
-  if (complete || (arrived.length && exposed?.sheet !== sheet))
-    expose(
-      arrived.map((tile) => tile.picture),
-      sheet,
-    );
+  if (complete || (arrived.length && exposed?.sheet !== sheet)) exposed = exposureFor(arrived, state.view);
   const standIns = complete
     ? []
     : [...tiles.values()].filter(
@@ -134,9 +144,7 @@ export function drawTiles(context, plot) {
       );
   const nearest = Math.min(...standIns.map((tile) => Math.abs(tile.zoom - zoom)), 4);
   for (const tile of [...standIns.filter((tile) => Math.abs(tile.zoom - zoom) === nearest), ...arrived]) {
-    if (tile.colours !== colours)
-      paintPicture((tile.canvas ??= new OffscreenCanvas(1, 1)), tile.picture, colours);
-    tile.colours = colours;
+    paint(tile, exposed);
     const [left, right] = [tile.start, tile.end].map((seconds) => Math.round(plot.x(seconds)));
     context.drawImage(tile.canvas, left, plot.top, right - left, plot.height);
     // A Map keeps its order of insertion, so the tile unused for longest goes first.
@@ -149,6 +157,5 @@ export function drawTiles(context, plot) {
 
 on("upcoming", () => {
   clearTimeout(rest);
-  if (state.upcoming && shownWidth) rest = setTimeout(fetchLikely, REST_MS);
+  if (state.upcoming && shownWidth) fetchLikely();
 });
-on("display", () => (colours = exposed && palette(exposed)));

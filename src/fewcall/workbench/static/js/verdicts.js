@@ -42,6 +42,7 @@ export async function judge(verdict) {
   const before = verdictOf(item);
   set({ saving: state.saving.add(item.id) });
   const stored = save(() => storeVerdict(item, verdict, before));
+  await null; // so that the verdict's request leaves before the next card is drawn
   const next = nextAfter(item, verdict);
   if (!next) set({ selected: null });
   else if (next !== item) choose(next);

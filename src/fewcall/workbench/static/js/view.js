@@ -8,9 +8,11 @@ import { isRecord, set, state } from "./state.js";
 const FIRST_VIEW_SAMPLES = 500_000;
 const NARROWEST_VIEW_SAMPLES = 256;
 const MOST_PLACES_LEFT = 50;
+export const REST_MS = 40; // how long a view stands before what may come next is fetched
 const getRecording = newestOnly();
 const left = [];
 export let jumps = 0; // how often the user has asked for another recording
+let anticipating = null;
 let revealing = null; // the item whose recording is on its way
 
 export function setView(start, span = state.view.span) {
@@ -132,16 +134,15 @@ export async function reveal(item) {
   else if (view !== state.view) setView(view.start, view.span);
 }
 
-/** Say which call will probably be revealed next, so that its surroundings can be fetched early. */
-export async function anticipate(item) {
-  const recording =
-    item && (loadedRecording(item.file) ?? (await get("recording", { file: item.file }).catch(() => null)));
-  set({
-    upcoming:
-      recording?.rate === state.recording?.rate && recording
-        ? { recording, view: viewOf(item, recording) }
-        : null,
-  });
+/** Say which call will probably be revealed next. Once this one is drawn, what that needs is fetched. */
+export function anticipate(item) {
+  clearTimeout(anticipating);
+  anticipating = setTimeout(async () => {
+    const recording =
+      item && (loadedRecording(item.file) ?? (await get("recording", { file: item.file }).catch(() => null)));
+    const alike = recording && recording.rate === state.recording?.rate;
+    set({ upcoming: alike ? { item, recording, view: viewOf(item, recording) } : null });
+  }, REST_MS);
 }
 
 /** The usual length and band of some calls, with room around the band. */
