@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from fewcall.audio import open_recording
-from fewcall.audio.blocks import BLOCK_SAMPLES
+from fewcall.audio.blocks import BLOCK_SAMPLES, BlockCache
 from fewcall.audio.sndfile import Decoder, SndfileReader
 from fewcall.errors import AudioError
 
@@ -148,3 +148,16 @@ def test_m4a_without_the_extra_says_how_to_get_it(folder, monkeypatch):
     monkeypatch.delitem(sys.modules, "fewcall.audio.phone", raising=False)
     with pytest.raises(AudioError, match="`phone` extra"):
         open_recording(folder / "a.m4a")
+
+
+def test_a_reader_that_keeps_going_back_soon_loads_each_block_once():
+    loaded, cache = [], BlockCache(spare=6)
+
+    def load(start):
+        loaded.append(start // BLOCK_SAMPLES)
+        return np.zeros(BLOCK_SAMPLES, np.float32)
+
+    for ahead in range(15, 100):
+        for block in (ahead, ahead - 15):
+            cache.read(block * BLOCK_SAMPLES, block * BLOCK_SAMPLES + 1, load)
+    assert [block for block in loaded if block >= 50] == list(range(50, 100))

@@ -6,7 +6,7 @@ decoded from the same point before it, which makes every sample the same however
 
 import threading
 from abc import abstractmethod
-from collections import OrderedDict
+from collections import deque
 from collections.abc import Callable
 
 import numpy as np
@@ -16,16 +16,21 @@ from fewcall.audio.source import Audio, Samples
 
 BLOCK_SAMPLES = 1 << 18
 _SPARE_BLOCKS = 6
+_BLOCKS_A_READER, _MOST_BLOCKS_A_READER = 3, 40
 _SHARED_BLOCKS = 96  # 100 MB, which holds the whole of a span with its margins
 _MAX_BLOCKS = 1 << 22
 
 
 class BlockCache:
-    """Keeps `spare` blocks and a few for each reading thread, so that nearby reads load nothing twice."""
+    """Keeps `spare` blocks and a few for each reading thread, so that nearby reads load nothing twice.
+
+    It keeps more once blocks are wanted again, as when a search goes back for the edges of its calls.
+    """
 
     def __init__(self, spare: int) -> None:
         self._lock = threading.Lock()
-        self._blocks: OrderedDict[int, Samples] = OrderedDict()
+        self._blocks: dict[int, Samples] = {}
+        self._dropped: deque[int] = deque(maxlen=_MOST_BLOCKS_A_READER)
         self._reading = 0
         self._spare = self._capacity = spare
 
@@ -33,7 +38,7 @@ class BlockCache:
         """Samples [start, stop), or as many as there are. `load` gives the block that begins at a sample."""
         with self._lock:
             self._reading += 1
-            self._capacity = max(self._capacity, self._spare + 3 * self._reading)
+            self._capacity = max(self._capacity, self._spare + _BLOCKS_A_READER * self._reading)
         try:
             samples = np.empty(stop - start, np.float32)
             at = start
@@ -52,13 +57,15 @@ class BlockCache:
     def block(self, index: int, load: Callable[[int], Samples]) -> Samples:
         with self._lock:
             if index in self._blocks:
-                self._blocks.move_to_end(index)
                 return self._blocks[index]
         block = load(index * BLOCK_SAMPLES)
         with self._lock:
             self._blocks[index] = block
+            if index in self._dropped:
+                self._capacity = max(self._capacity, _MOST_BLOCKS_A_READER * self._reading)
             while len(self._blocks) > self._capacity:
-                self._blocks.popitem(last=False)
+                self._dropped.append(next(iter(self._blocks)))
+                del self._blocks[self._dropped[-1]]
         return block
 
     def clear(self) -> None:

@@ -13,8 +13,10 @@ from fewcall.errors import BandError
 from fewcall.events import Band
 from fewcall.features.scaled import N_BANDS, USABLE, Array, Spectrogram
 from fewcall.methods.base import NOTHING_FOUND, Clip, Found, as_found
+from fewcall.methods.frame.bands import band_margins, to_hertz
 from fewcall.methods.frame.boxes import non_maximum_suppression
 from fewcall.methods.frame.cross_validation import choose_focus
+from fewcall.methods.frame.edges import Edges
 from fewcall.methods.frame.grid import GridClip, on_grid
 from fewcall.methods.frame.levels import Levels
 from fewcall.methods.frame.model import CONTEXT_FRAMES, STRONG_PROPOSAL, Model
@@ -41,8 +43,10 @@ class FrameSearcher:
         self.span_s = _TILES_A_SPAN * TILE * self.scale.hop_s
         self._spectrogram = cache(partial(Spectrogram, self.scale))
         self._supports = {N_BANDS: self._learn(trial.clips)}
-        bands = np.median(self._supports[N_BANDS].proposer.examples.bands, axis=0).clip(0, N_BANDS - 1)
-        self.band = Band(*self.scale.hertz(bands).tolist())
+        bands = self._supports[N_BANDS].proposer.examples.bands
+        self.band = Band(*self.scale.hertz(np.median(bands, axis=0).clip(0, N_BANDS - 1)).tolist())
+        self._band_margins = band_margins(clips, bands, self.scale)
+        self.edges = Edges(clips, self.scale, self.band)
         self.self_test, self.notes = self_test(model, clips, trial)
 
     def _learn(self, clips: list[GridClip]) -> Support:
@@ -73,9 +77,8 @@ class FrameSearcher:
         for tile in range(int(start_s / tile_s), math.ceil(stop_s / tile_s)):
             found = self._calls([part for other in (-1, 0, 1) if (part := judged(tile + other))], tile * TILE)
             found[:, :2] = (found[:, :2] * self.scale.hop_s).clip(0, duration_s)
-            found[:, 3:] = self.scale.hertz(
-                found[:, 3:].clip([0, 1], np.array([-2, -1]) + spectrogram.n_live)
-            )
+            found = self.edges.refine(audio, found, (tile * tile_s, (tile + 1) * tile_s))
+            found[:, 3:] = to_hertz(found[:, 3:], self._band_margins, self.scale, spectrogram.n_live)
             wanted = (found[:, 0] >= start_s) & (found[:, 0] < stop_s) & (found[:, 2] >= threshold)
             yield min((tile + 1) * tile_s, stop_s), as_found(found[wanted])
 
