@@ -12,6 +12,7 @@ import pytest
 import soundfile
 from hypothesis import settings
 
+from fewcall import Detector
 from fewcall.cli import main
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -44,6 +45,31 @@ def make_audio():
         return samples.astype(np.float32)
 
     return make
+
+
+@pytest.fixture(scope="session")
+def chorus(tmp_path_factory, make_audio):
+    """chorus.wav at 32 kHz, with eight `calls` of each label, and marks.csv with the first four of each.
+
+    "up" and "steep" are alike. The last four of "high", at 11 kHz, sound at the same time as "up".
+    """
+    folder, rate = tmp_path_factory.mktemp("chorus"), 32_000
+    ups = [0.5 + 2 * number for number in range(8)]
+    calls = {"high": [at + 1.3 for at in ups[:4]] + ups[4:], "steep": [at + 0.7 for at in ups], "up": ups}
+    samples, n = make_audio(ups, 17, rate), round(CALL_S * rate)
+    for label, sweep in (("high", (11_000, 11_500)), ("steep", (1700, 4100))):
+        call = 0.2 * np.hanning(n) ** 0.25 * np.sin(2 * np.pi * np.linspace(*sweep, n).cumsum() / rate)
+        for start in calls[label]:
+            samples[round(start * rate) :][:n] += call
+    audio, marks, saved = folder / "chorus.wav", folder / "marks.csv", folder / "chorus.fewcall"
+    soundfile.write(audio, samples, rate, "PCM_16")
+    rows = (f"{at},{at + CALL_S},{label}\n" for label, starts in calls.items() for at in starts[:4])
+    marks.write_text("start,end,label\n" + "".join(rows))
+    detector = Detector.from_examples(audio, marks)
+    detector.save(saved)
+    return SimpleNamespace(
+        audio=audio, marks=marks, saved=saved, detector=detector, calls=calls, samples=samples, rate=rate
+    )
 
 
 @pytest.fixture

@@ -17,7 +17,7 @@ LAYERS = """
     methods
     spans listening merging
     examples searching
-    detector_file
+    detector_file learned
     detector
     run
     evaluation

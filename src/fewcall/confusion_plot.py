@@ -5,7 +5,7 @@ from matplotlib.figure import Figure
 
 from fewcall.evaluation import LabelsEvaluation
 from fewcall.files import PathLike
-from fewcall.plot import DPI, _drawable, _save
+from fewcall.plot import DPI, drawable, save_figure
 
 CELL_INCHES, MOST_INCHES, LONGEST_NAME = 0.5, 20, 30
 
@@ -22,11 +22,11 @@ def plot_confusion(path: PathLike, evaluation: LabelsEvaluation) -> None:
     for row, column in np.argwhere(counts).tolist():
         colour = "white" if shares[row, column] > 0.55 else "black"
         axes.text(column, row, f"{counts[row, column]:,}", ha="center", va="center", c=colour, size=points)
-    names = [_drawable(label[:LONGEST_NAME]) or "(no label)" for label in evaluation.by_label]
+    names = [drawable(label[:LONGEST_NAME]) or "(no label)" for label in evaluation.by_label]
     places = range(len(counts))
     axes.set_xticks(places, [*names, "(missed)"], rotation=90, parse_math=False, size=points)
     axes.set_yticks(places, [*names, "(not marked)"], parse_math=False, size=points)
     for draw_line in (axes.axhline, axes.axvline):
         draw_line(len(names) - 0.5, color="grey", linewidth=0.8)
     axes.set(xlabel="Detected as", ylabel="Marked as")
-    _save(figure, path)
+    save_figure(figure, path)

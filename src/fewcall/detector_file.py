@@ -5,7 +5,7 @@ import json
 import math
 import zipfile
 import zlib
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import IO, Any, TypeVar
 
 import numpy as np
@@ -15,10 +15,11 @@ from fewcall.audio.source import ArrayAudio, Samples
 from fewcall.errors import InputError
 from fewcall.events import Band, Mark
 from fewcall.examples.check import MIN_MARK_SAMPLES, ROLES
+from fewcall.examples.choose import MAX_LABELS
 from fewcall.examples.cut import BITS, MAX_KEPT_MARKS, MAX_SAMPLES, READ_SAMPLES, Excerpt, peak_exponent
 from fewcall.methods.base import Clip
 
-FORMAT = 1
+FORMAT = 2  # a detector of one label is still written as format 1, which every release opens
 MANIFEST = "detector.json"
 MAX_FILE_BYTES = 256 * 2**20
 MAX_MANIFEST_BYTES = 16 * 2**20
@@ -30,24 +31,32 @@ T = TypeVar("T")
 
 
 @dataclass
-class Contents:
+class LabelSettings:
     label: str
+    threshold: float | None = None  # None: the method's own
+    validation: dict[str, Any] | None = None
+
+
+@dataclass
+class Contents:
+    labels: list[LabelSettings]
     method: str
     model_hash: str
-    threshold: float | None  # None: the method's own
-    validation: dict[str, Any] | None
     excerpts: list[Excerpt]
+
+    @property
+    def label(self) -> str:
+        """The first, and in a run's copy of a detector the only one."""
+        return self.labels[0].label
 
 
 def write_detector(contents: Contents, stream: IO[bytes]) -> None:
     """The same contents give the same bytes."""
+    labels = [asdict(one) for one in contents.labels]
     manifest = {
-        "format": FORMAT,
-        "label": contents.label,
+        **({"format": 1, **labels[0]} if len(labels) == 1 else {"format": FORMAT, "labels": labels}),
         "method": contents.method,
         "model_hash": contents.model_hash,
-        "threshold": contents.threshold,
-        "validation": contents.validation,
         "clips": [_describe(excerpt) for excerpt in contents.excerpts],
     }
     with zipfile.ZipFile(stream, "w") as archive:
@@ -162,14 +171,24 @@ def _parse(manifest: dict[str, Any], archive: zipfile.ZipFile) -> Contents:
     n_examples, n_counter, _ = (sum(len(_field(clip, role, list)) for clip in clips) for role in ROLES)
     _require(n_examples, "it has no examples")
     _require(n_examples + n_counter <= MAX_KEPT_MARKS, f"it has over {MAX_KEPT_MARKS:,} marks")
-    threshold, validation = manifest.get("threshold"), manifest.get("validation")
-    return Contents(
-        _field(manifest, "label", str),
-        _field(manifest, "method", str),
-        _field(manifest, "model_hash", str),
+    records = [manifest] if manifest["format"] < 2 else _field(manifest, "labels", list)
+    _require(len(records) <= MAX_LABELS, f"it has over {MAX_LABELS} labels")
+    labels = [_parse_label(record) for record in records]
+    excerpts = [_parse_clip(clip, archive, _clip_name(number)) for number, clip in enumerate(clips, 1)]
+    if manifest["format"] >= 2:
+        names = {one.label for one in labels}
+        taught = {mark.label for one in excerpts for mark in one.clip.examples}
+        _require(1 < len(labels) == len(names), "it needs two or more different labels")
+        _require(names <= taught and "" not in taught, "its labels and its examples do not agree")
+    return Contents(labels, _field(manifest, "method", str), _field(manifest, "model_hash", str), excerpts)
+
+
+def _parse_label(record: Any) -> LabelSettings:
+    label, threshold = _field(record, "label", str), record.get("threshold")
+    return LabelSettings(
+        label,
         None if threshold is None else _number(threshold, "threshold", 0, 1),
-        None if validation is None else _field(manifest, "validation", dict),
-        [_parse_clip(clip, archive, _clip_name(number)) for number, clip in enumerate(clips, 1)],
+        None if record.get("validation") is None else _field(record, "validation", dict),
     )
 
 

@@ -148,6 +148,11 @@ def _augment(options: dict[int, list[int]], holder: dict[int, int]) -> bool:
     return bool(free)
 
 
+def bands_meet(low: ArrayLike, high: ArrayLike, other_low: ArrayLike, other_high: ArrayLike) -> NDArray:
+    """Whether two frequency bands have anything in common."""
+    return np.minimum(high, other_high) >= np.maximum(low, other_low)
+
+
 def qualifying_pairs(
     references: np.ndarray, detections: np.ndarray, shifts: tuple[ArrayLike, ArrayLike] = (0.0, 0.0)
 ) -> tuple[np.ndarray, np.ndarray]:

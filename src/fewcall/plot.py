@@ -2,8 +2,9 @@
 
 import math
 import warnings
+from collections import defaultdict
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import cycle, pairwise
 from statistics import median
 
 import numpy as np
@@ -18,9 +19,11 @@ from fewcall.evaluation import Evaluation
 from fewcall.events import Band, Event, Mark
 from fewcall.features.picture import DB_PER_LEVEL, spectrogram
 from fewcall.files import PathLike, atomic_path
+from fewcall.learned import LearnedCall
 
 EXAMPLE, COUNTER_EXAMPLE, DETECTION = "#0072b2", "#d55e00", "#009e73"
-MOST_EXAMPLES, MOST_COUNTER_EXAMPLES = 7, 3
+LABEL_COLOURS = (DETECTION, EXAMPLE, COUNTER_EXAMPLE, "#cc79a7", "#e69f00", "#56b4e9", "#882255", "#999933")
+MOST_LABELS, MOST_EXAMPLES, MOST_COUNTER_EXAMPLES = 12, 7, 3
 STRIPS, STRIP_CALLS = 3, 60
 SCORE_WIDTH = 0.024  # of a strip
 WIDTH_INCHES, DPI = 12, 120
@@ -31,15 +34,21 @@ def plot_detector(
     path: PathLike, detector: Detector, audio: Audio | None = None, events: Sequence[Event] = ()
 ) -> None:
     """Draw the examples and, if `audio` is given, its events: all of them by score, and a few stretches."""
-    call_s = median(mark.end - mark.start for mark in detector.examples)
+    calls = [*detector.by_label.values()]
+    call_s = median(call.length_s for call in calls)
     strips = _strips(events, audio.n_samples / audio.rate, STRIP_CALLS * call_s) if audio else []
-    heights = [2.6, 1.5 + 1.8 * len(strips)] if audio else [2.6]
+    shown = calls[:MOST_LABELS]
+    heights = [2.6 if len(calls) == 1 else 1.9] * len(shown) + [1.5 + 1.8 * len(strips)] * bool(audio)
     figure = Figure((WIDTH_INCHES, sum(heights)), DPI, layout="constrained")
     parts = figure.subfigures(len(heights), squeeze=False, height_ratios=heights)[:, 0]
-    _draw_examples(parts[0], detector)
+    if len(shown) < len(calls):
+        figure.suptitle(f"Examples of the first {len(shown)} of {len(calls)} labels", fontsize=10)
+    for part, call in zip(parts, shown, strict=False):
+        _draw_examples(part, call)
     if audio:
-        _draw_events(parts[1], audio, events, strips, detector.band)
-    _save(figure, path)
+        band = Band(min(call.band.low_hz for call in calls), max(call.band.high_hz for call in calls))
+        _draw_events(parts[-1], audio, events, strips, band, detector.labels)
+    save_figure(figure, path)
 
 
 def plot_evaluation(path: PathLike, evaluation: Evaluation) -> None:
@@ -55,42 +64,42 @@ def plot_evaluation(path: PathLike, evaluation: Evaluation) -> None:
     axes.set(xlabel="Threshold", xlim=(0, 1.02), ylim=(0, 1.02))
     axes.grid(alpha=0.3)
     axes.legend(loc="lower left", frameon=False)
-    _save(figure, path)
+    save_figure(figure, path)
 
 
-def _save(figure: Figure, path: PathLike) -> None:
+def save_figure(figure: Figure, path: PathLike) -> None:
     with atomic_path(path) as partial, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")  # a letter that the font lacks is drawn as a box
         figure.savefig(partial)
 
 
-def _drawable(text: str) -> str:
+def drawable(text: str) -> str:
     return "".join(letter if letter.isprintable() else "?" for letter in text)
 
 
 def _title(part: SubFigure, text: str) -> None:
-    part.suptitle(_drawable(text), x=0.005, ha="left", fontsize=12, fontweight="bold", parse_math=False)
+    part.suptitle(drawable(text), x=0.005, ha="left", fontsize=12, fontweight="bold", parse_math=False)
 
 
-def _draw_examples(part: SubFigure, detector: Detector) -> None:
+def _draw_examples(part: SubFigure, call: LearnedCall) -> None:
     panels = []
     for role, most, colour in (
         ("examples", MOST_EXAMPLES, EXAMPLE),
         ("counter_examples", MOST_COUNTER_EXAMPLES, COUNTER_EXAMPLE),
     ):
-        marks = [(one, mark, colour) for one in detector.excerpts for mark in getattr(one.clip, role)]
+        marks = [(one, mark, colour) for one in call.excerpts for mark in getattr(one.clip, role)]
         panels += marks[:most]
-    title = f"{detector.label}: examples ({len(detector.examples)})"
-    if detector.counter_examples:
-        title += f" and, in red, counter-examples ({len(detector.counter_examples)})"
+    title = f"{call.label}: examples ({len(call.examples)})"
+    if call.counter_examples:
+        title += f" and, in red, counter-examples ({len(call.counter_examples)})"
     _title(part, title)
     row = part.subplots(1, max(len(panels), 5), sharey=True)
     for axes, (excerpt, mark, colour) in zip(row, panels, strict=False):
         audio, margin_s = excerpt.clip.audio, mark.end - mark.start
-        _draw_whole_spectrum(axes, audio, mark.start - margin_s, mark.end + margin_s, detector.band)
-        _draw_box(axes, mark, mark.band or detector.band, colour)
+        _draw_whole_spectrum(axes, audio, mark.start - margin_s, mark.end + margin_s, call.band)
+        _draw_box(axes, mark, mark.band or call.band, colour)
         axes.set_title(
-            _drawable(mark.origin if len(mark.origin) <= 30 else "…" + mark.origin[-29:]),
+            drawable(mark.origin if len(mark.origin) <= 30 else "…" + mark.origin[-29:]),
             fontsize=8,
             parse_math=False,
         )
@@ -117,7 +126,12 @@ def _draw_whole_spectrum(axes: Axes, audio: Audio, start_s: float, stop_s: float
 
 
 def _draw_events(
-    part: SubFigure, audio: Audio, events: Sequence[Event], strips: list[tuple[float, float]], band: Band
+    part: SubFigure,
+    audio: Audio,
+    events: Sequence[Event],
+    strips: list[tuple[float, float]],
+    band: Band,
+    labels: Sequence[str],
 ) -> None:
     _title(part, f"{audio.name}: detections ({len(events):,})")
     view = _view(band, audio.rate)
@@ -125,7 +139,10 @@ def _draw_events(
         low_hz, high_hz = np.median([(event.low_hz, event.high_hz) for event in events], axis=0)
         view = Band(min(view.low_hz, 0.9 * low_hz), min(max(view.high_hz, 1.1 * high_hz), audio.rate / 2))
     overview, *rows = part.subplots(1 + len(strips), height_ratios=[0.5] + [1] * len(strips))
-    overview.plot([e.start for e in events], [e.score for e in events], ".", color=DETECTION, rasterized=True)
+    colours = defaultdict(lambda: DETECTION, zip(labels, cycle(LABEL_COLOURS)))
+    for label in dict.fromkeys(event.label for event in events):
+        points = [(event.start, event.score) for event in events if event.label == label]
+        overview.plot(*zip(*points, strict=True), ".", color=colours[label], rasterized=True)
     overview.set(xlim=(0, audio.n_samples / audio.rate), ylim=(0, 1.08), ylabel="Score")
     overview.tick_params(labelsize=8)
     for axes, (start_s, stop_s) in zip(rows, strips, strict=True):
@@ -133,12 +150,13 @@ def _draw_events(
         _draw_sound(axes, audio, start_s, stop_s, view, WIDTH_INCHES * DPI)
         free_from_s = start_s
         for event in (event for event in events if event.end > start_s and event.start < stop_s):
-            _draw_box(axes, event, Band(event.low_hz, event.high_hz), DETECTION)
+            _draw_box(axes, event, Band(event.low_hz, event.high_hz), colours[event.label])
             middle = (max(event.start, start_s) + min(event.end, stop_s)) / 2
             if middle >= free_from_s:
                 free_from_s = middle + SCORE_WIDTH * (stop_s - start_s)
                 place = {"transform": axes.get_xaxis_transform(), "ha": "center", "va": "bottom"}
-                axes.text(middle, 1, f"{event.score:.2f}", color=DETECTION, fontsize=7, **place)
+                text = f"{drawable(event.label[:6])}\n" * (len(labels) > 1) + f"{event.score:.2f}"
+                axes.text(middle, 1, text, color=colours[event.label], fontsize=7, parse_math=False, **place)
         axes.set_ylabel("kHz")
     rows[-1].set_xlabel("Seconds")
 

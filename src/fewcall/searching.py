@@ -20,7 +20,7 @@ from fewcall.events import Event
 from fewcall.inputs import AudioInput, recording_notes
 from fewcall.listening import Heard, call_length_s, check_time_base, heard_in
 from fewcall.measuring.calls import Gaps, MeasuredEvent
-from fewcall.merging import SharedLabels
+from fewcall.merging import Contest, Entrant
 from fewcall.methods.base import Clip, Found, Searcher
 from fewcall.spans import WHOLE, Span, SpanResult, search_span, split
 
@@ -31,12 +31,25 @@ FLOOD_SHARE, FLOOD_LEAST_S, FLOOD_LEAST_EVENTS = 0.6, 10.0, 20
 
 
 class Target(NamedTuple):
-    """What to search for. `clips` are what the searcher learned from."""
+    """What to search for. `clips` are what the searcher learned from.
+
+    The targets of one `detector` compete for each sound, with scores from `lowest` up.
+    """
 
     searcher: Searcher
     label: str
     threshold: float
     clips: Sequence[Clip] = ()
+    detector: int = 0
+    lowest: float | None = None
+
+    @property
+    def search(self) -> tuple[Searcher, float]:
+        return self.searcher, self.threshold if self.lowest is None else self.lowest
+
+    @property
+    def entrant(self) -> Entrant:
+        return Entrant(self.label, self.detector, self.threshold)
 
 
 @dataclass(eq=False)
@@ -69,6 +82,13 @@ class Search:
         fault = [f"{self.source.name}: {self.heard.cause}"] if self.heard and self.heard.fault else []
         return recording_notes(self.source, self.audio) + fault
 
+    def unsearched(self, targets: Sequence[Target]) -> list[str]:
+        """A sentence for each target that it cannot hold."""
+        return [
+            f"{self.source.name}: Not searched for {targets[number].label!r}: {error}"
+            for number, error in sorted(self.out_of_band.items())
+        ]
+
     @property
     def duration_s(self) -> float:
         return self.audio.n_samples / self.audio.rate if self.audio else 0.0
@@ -94,31 +114,6 @@ def flood_warning(n_events: int, events_s: float, searched_s: float) -> str | No
     )
 
 
-def search_recordings(
-    searcher: Searcher,
-    sources: Sequence[AudioInput],
-    *,
-    label: str,
-    threshold: float,
-    clips: Sequence[Clip] = (),
-    channel: int | None = None,
-    usual_channel: int = 1,
-    workers: int | None = None,
-    block_s: float | None = None,
-    on_progress: Callable[[Search, float], None] | None = None,
-) -> Generator[Step, None, None]:
-    """`search_together` for one searcher."""
-    return search_together(
-        [Target(searcher, label, threshold, clips)],
-        sources,
-        channel=channel,
-        usual_channel=usual_channel,
-        workers=workers,
-        block_s=block_s,
-        on_progress=on_progress,
-    )
-
-
 def search_together(
     targets: Sequence[Target],
     sources: Sequence[AudioInput],
@@ -132,8 +127,8 @@ def search_together(
 ) -> Generator[Step, None, None]:
     """Yield each recording's events span by span. Its last step is `finished`, even after an error.
 
-    The audio is decoded once for all targets, and for `measure`. A call that several find under one label
-    is one event.
+    The audio is decoded once for all targets, and for `measure`. A sound that several find is one event,
+    as `merging` decides.
     `on_progress` is told of each further stretch searched, in seconds, from the workers' threads.
     """
     check_reading(channel=channel)
@@ -146,16 +141,16 @@ def search_together(
     call_s = min(call_length_s(target.clips) for target in targets)
     spans_s = [target.searcher.span_s for target in targets]
     own_s = None if None in spans_s else max(filter(None, spans_s))
-    shared = SharedLabels([target.label for target in targets])
+    contest = Contest([target.entrant for target in targets])
     abandoned = threading.Event()
     pending: deque[tuple[Search, Future[dict[int, SpanResult]] | None, bool]] = deque()
 
     def work(search: Search, audio: Audio, span: Span, numbers: list[int]) -> dict[int, SpanResult]:
-        def tell(seconds: float, _: Found) -> None:
+        def tell(_target: int, seconds: float, _: Found) -> None:
             if on_progress:
                 on_progress(search, seconds / len(numbers))
 
-        searchers = [(targets[number].searcher, targets[number].threshold) for number in numbers]
+        searchers = [targets[number].search for number in numbers]
         results = search_span(audio, searchers, span, on_found=tell, stop=abandoned, measure=measure)
         return dict(zip(numbers, results, strict=True))
 
@@ -163,7 +158,7 @@ def search_together(
         search, future, finished = pending[0]
         results = future.result() if future else {}
         results = {} if search.error else _take_results(search, results, len(targets))
-        events = shared.settle(
+        events = contest.settle(
             {number: _as_events(own, search, targets[number].label) for number, own in results.items()},
             math.inf if finished else search.searched_s,
         )

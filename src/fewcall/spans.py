@@ -58,13 +58,14 @@ def search_span(
     searchers: Sequence[tuple[Searcher, float]],
     span: Span = WHOLE,
     *,
-    on_found: Callable[[float, Found], None] | None = None,
+    on_found: Callable[[int, float, Found], None] | None = None,
     stop: threading.Event | None = None,
     measure: bool = False,
 ) -> list[SpanResult]:
     """Run each searcher from its threshold up, on one core, and decode the audio once for all.
 
-    `on_found` is told of each further stretch that a searcher has done: its length in seconds and its events.
+    `on_found` is told of each further stretch that a searcher has done: the searcher's number, the stretch's
+    length in seconds and its events.
     """
     end_s = span.stop_s or audio.n_samples / audio.rate
     hearing = Hearing(audio, zeros_are_quiet=getattr(audio, "triggered", False))
@@ -87,7 +88,7 @@ def search_span(
         # Whichever searcher is furthest behind goes next, so that all read the same stretch.
         for reached_s, index, found in merge(*map(steps, range(len(searchers))), key=itemgetter(0)):
             if on_found:
-                on_found(reached_s - results[index].reached_s, found)
+                on_found(index, reached_s - results[index].reached_s, found)
             results[index].reached_s = reached_s
             parts[index].append(found)
             if stop and stop.is_set():

@@ -95,7 +95,7 @@ def test_a_detector_moves_together_with_its_trained_model(scene, tmp_path):
     [
         (lambda data: b"start,end\n1,2\n", "is not a fewcall detector"),
         (lambda data: data[: len(data) // 2], "is damaged"),
-        (lambda data: rewritten(data, lambda m: m.update(format=2)), "newer fewcall"),
+        (lambda data: rewritten(data, lambda m: m.update(format=3)), "newer fewcall"),
         (lambda data: rewritten(data, lambda m: m["clips"][0].update(examples=[])), "no examples"),
         (lambda data: rewritten(data, lambda m: m["clips"][0].update(samples=10**12)), "out of range"),
         (lambda data: rewritten(data, lambda m: m.update(clips=m["clips"] * 1000)), "over 1,000 marks"),
@@ -151,6 +151,48 @@ def test_any_value_in_any_field_gives_a_clear_error_or_a_working_detector(
     path.write_bytes(rewritten(small, change))
     with suppress(FewcallError):
         assert Detector.load(path).detect(np.zeros(4000, np.float32), rate=8000) == []
+
+
+def test_several_labels_are_saved_with_their_own_settings_and_their_audio_once(chorus, tmp_path):
+    detector = chorus.detector.only(*chorus.detector.labels)
+    detector.by_label["up"].threshold, detector.by_label["high"].validation = 0.4, {"precision": 0.9}
+    detector.save(path := tmp_path / "all.fewcall")
+    with zipfile.ZipFile(path) as archive:
+        manifest = json.loads(archive.read(MANIFEST))
+    assert manifest["format"] == 2 and sum(clip["samples"] for clip in manifest["clips"]) <= len(
+        chorus.samples
+    )
+    for copy in (Detector.load(path), pickle.loads(pickle.dumps(detector))):
+        assert [(one.threshold, one.validation) for one in copy.by_label.values()] == [
+            (0.5, {"precision": 0.9}),
+            (0.5, None),
+            (0.4, None),
+        ]
+        assert copy.fingerprint == detector.fingerprint
+    assert copy.detect(chorus.audio) == detector.detect(chorus.audio)
+    assert chorus.detector.threshold == 0.5
+
+
+def test_one_label_is_still_written_as_format_1(small):
+    with zipfile.ZipFile(io.BytesIO(small)) as archive:
+        manifest = json.loads(archive.read(MANIFEST))
+    assert (manifest["format"], manifest["label"]) == (1, "call")
+
+
+@pytest.mark.parametrize(
+    ("labels", "message"),
+    [
+        ([], "two or more"),
+        (["up", "up"], "two or more"),
+        (["up", "wren"], "do not agree"),
+        (["up", None], "wrong type"),
+        (range(101), "over 100 labels"),
+    ],
+)
+def test_a_file_whose_labels_are_damaged_is_refused(chorus, labels, message):
+    data = rewritten(chorus.saved.read_bytes(), lambda m: m.update(labels=[{"label": x} for x in labels]))
+    with pytest.raises(InputError, match=message):
+        read_detector(io.BytesIO(data), "all.fewcall")
 
 
 def test_a_file_from_the_first_release_opens_whole():

@@ -161,8 +161,9 @@ def test_a_box_that_overhangs_a_little_is_trimmed(tmp_path):
 
 def test_labels_are_chosen_or_listed():
     marks = [Mark(0, 1, "owl"), Mark(1, 2, "owl"), Mark(2, 3, "Wind")]
-    with pytest.raises(InputError, match=r"several labels: 'owl' \(2\), 'Wind' \(1\)"):
-        select_marks(marks)
+    assert select_marks(marks).labels == select_marks(marks, label=["wind", "owl"]).labels == ("Wind", "owl")
+    with pytest.raises(InputError, match=r"several labels: 'owl' \(2\), '' \(1\)"):
+        select_marks([*marks[:2], Mark(2, 3)])
     with pytest.raises(InputError, match=r"no label 'frog'\. Choose from: 'owl'"):
         select_marks(marks, label="frog")
     with pytest.raises(InputError, match="both the examples and the counter-examples"):
@@ -171,6 +172,74 @@ def test_labels_are_chosen_or_listed():
     assert (selection.label, len(selection.examples), len(selection.counter_examples)) == ("owl", 2, 1)
     assert "'Owl'" in select_marks([*marks, Mark(3, 4, "Owl")], label="owl").notes[0]
     assert select_marks([(0, 1)], label="owl").label == "owl"
+
+
+def labelled(marks):
+    return [(round(mark.start, 6), mark.label) for mark in marks]
+
+
+def test_unlabelled_marks_and_checked_stretches_are_no_labels_and_numbered_marks_are_queried():
+    marks = [Mark(0, 1, "1"), Mark(1, 2, "2"), Mark(2, 3), Mark(0, 9, "checked")]
+    selection = select_marks(marks)
+    assert selection.labels == ("1", "2")
+    assert "without a label were left out" in selection.notes[0] and "of its own" in selection.notes[1]
+
+
+def test_too_many_labels_are_refused_before_any_audio_is_read():
+    marks = [Mark(n, n + 1, f"kind {n}") for n in range(101)]
+    with pytest.raises(InputError, match=r"101 labels, and the limit is 100\. Choose some with --label"):
+        learn("missing.wav", marks)
+
+
+def test_among_several_labels_a_no_concerns_its_own_and_a_new_example_relabels(scene):
+    a, b, c, d, e, *_ = scene.calls
+    marks = [Mark(*a, "x"), Mark(*b, "x"), Mark(*c, "y")]
+    first = learn(scene.audio, marks, counter_examples=[Mark(*d, "y"), Mark(*e, "wind")])
+    assert labelled(first.by_label["x"].counter_examples) == [(4.1, "y"), (7.6, "")]
+    assert labelled(first.by_label["y"].counter_examples) == [(1, "x"), (2.7, "x"), (6, "y"), (7.6, "")]
+    second = first.with_marks(scene.audio, [Mark(*b, "Y"), Mark(*d, "z")], [Mark(*a, "y")])
+    assert labelled(second.examples) == [(1, "x"), (2.7, "y"), (4.1, "y"), (6, "z")]
+    assert labelled(second.counter_examples) == [(1, "y"), (6, "y"), (7.6, "")]
+    assert labelled(first.with_marks(scene.audio, [d], label="x").examples)[-1] == (6, "x")
+    with pytest.raises(InputError, match="has no label, and the detector has several"):
+        first.with_marks(scene.audio, [d])
+    with pytest.raises(InputError, match="leave 'y' no example"):
+        first.with_marks(scene.audio, [], [Mark(*c, "y")])
+
+
+def test_a_new_label_inherits_neither_the_background_nor_the_counter_examples_of_an_old_one(scene, tmp_path):
+    owl = learn(scene.audio, scene.calls[:3], counter_examples=[scene.calls[5]], label="owl", exhaustive=True)
+    frogs = table(tmp_path / "frogs.csv", "dusk.wav,6,6.2,frog")
+    added = owl.with_marks(None, frogs, label=["owl", "frog"])
+    for both in (added, Detector.join([owl, learn(None, frogs)])):
+        assert both.labels == ("frog", "owl") and "background no longer" in both.notes[0]
+        assert not any(clip.exhaustive_s for clip in both.clips)
+        assert [mark.start for mark in both.by_label["frog"].counter_examples] == pytest.approx([1, 2.7, 4.1])
+    merged = owl.with_marks(None, frogs, label="frog")
+    assert merged.labels == ("owl",) and "were added to 'owl'" in merged.notes[0]
+
+
+def test_each_label_is_fully_marked_only_up_to_its_own_last_mark(scene):
+    marks = [Mark(*scene.calls[0], "common"), Mark(*scene.calls[4], "rare")]
+    both = learn(scene.audio, marks, exhaustive=True).by_label.values()
+    assert [sum(clip.exhaustive_s for clip in one.clips) for one in both] == pytest.approx(
+        [1.2, 7.8], abs=1e-3
+    )
+
+
+@settings(max_examples=25)
+@given(st.lists(st.integers(1, 40), min_size=2, max_size=6))
+def test_within_the_budget_every_label_keeps_its_share_and_holds_no_copy_of_the_audio(numbers):
+    names = [str(label) for label, number in enumerate(numbers) for _ in range(number)]
+    marks = [Mark(4 * n, 4 * n + 1, name) for n, name in enumerate(names)]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(cut, "SAMPLE_BUDGET", 8000)
+        detector = learn(np.ones(100_000, np.float32), marks, rate=100)
+    assert sum(clip.audio.n_samples for clip in detector.clips) <= 8000
+    kept = [len(call.examples) for call in detector.by_label.values()]
+    assert kept == [min(number, max(kept)) for number in numbers]
+    for clip in (clip for call in detector.by_label.values() for clip in call.clips):
+        assert any(np.shares_memory(clip.audio.samples, whole.audio.samples) for whole in detector.clips)
 
 
 def test_further_marks_rejoin_their_recording_and_overrule_old_ones(scene):

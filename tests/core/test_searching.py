@@ -11,7 +11,7 @@ from fewcall.cores import one_blas_thread
 from fewcall.inputs import list_inputs
 from fewcall.matching import match
 from fewcall.methods.base import as_found
-from fewcall.searching import SPANS_AHEAD, flood_warning, search_recordings
+from fewcall.searching import SPANS_AHEAD, Target, flood_warning, search_together
 from fewcall.spans import Span, search_span
 
 
@@ -84,7 +84,7 @@ class Ticking:
 
 def sweep(searcher, seconds, *names):
     sources = list_inputs([ArrayAudio(np.zeros(seconds, np.float32), 1, name) for name in names])
-    return search_recordings(searcher, sources, label="tick", threshold=0.5, workers=2, block_s=1)
+    return search_together([Target(searcher, "tick", 0.5)], sources, workers=2, block_s=1)
 
 
 def test_a_failure_midway_keeps_what_came_before_and_the_next_recording():
@@ -123,7 +123,7 @@ def test_workers_stay_a_few_spans_ahead_and_stop_when_abandoned():
 @pytest.mark.parametrize(("seconds", "recordings", "n_spans"), [(3, 1, 2), (3, 2, 2), (9, 1, 4)])
 def test_the_spans_come_out_even_among_the_workers(seconds, recordings, n_spans):
     sources = list_inputs([np.zeros(seconds, np.float32)] * recordings, rate=1)
-    assert len(list(search_recordings(Ticking(), sources, label="tick", threshold=0.5, workers=2))) == n_spans
+    assert len(list(search_together([Target(Ticking(), "tick", 0.5)], sources, workers=2))) == n_spans
 
 
 def test_blas_is_limited_while_anyone_searches_and_then_restored():

@@ -5,12 +5,9 @@ import numpy as np
 import pytest
 import soundfile
 import typer
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
-from fewcall import Detector, Event
+from fewcall import Detector
 from fewcall.cli import app
-from fewcall.merging import SharedLabels
 
 HIGH_STARTS = (0.3, 2.0, 3.4, 5.0, 6.8)
 
@@ -65,38 +62,11 @@ def test_examples_are_not_added_to_several_detectors(detect):
     assert "one --detector" in detect("both.wav", ["owl", "high"], "--examples", "marks.csv").err
 
 
-def event(start, end, score, label="a", band=(1, 2)):
-    return Event("a.wav", start, end, label, score, *band)
-
-
-def test_only_the_same_call_of_the_same_label_from_another_detector_is_dropped():
-    own = [event(0, 1, 0.9), event(0.1, 1, 0.6)]
-    kept = [event(0.2, 1, 0.5, band=(3, 4)), event(0.9, 2, 0.5)]
-    found = {0: own, 1: [event(0, 1.1, 0.8), *kept], 2: [event(0.95, 2, 0.7, "b")]}
-    assert SharedLabels(["a", "a", "b"]).settle(found, np.inf) == own + kept + found[2]
-
-
-@settings(max_examples=60)
-@given(
-    st.lists(st.tuples(*[st.integers(*ends) for ends in ((0, 2), (0, 19), (1, 5), (0, 3))])),
-    st.integers(1, 9),
-)
-def test_the_rows_do_not_depend_on_where_the_spans_are_cut(calls, span_s):
-    def found(first, last):
-        return {
-            number: [
-                event(at, at + n, score)
-                for own, at, n, score in calls
-                if own == number and first <= at < last
-            ]
-            for number in range(3)
-        }
-
-    shared = SharedLabels("aaa")
-    pieces = [
-        one for at in range(0, 30, span_s) for one in shared.settle(found(at, at + span_s), at + span_s)
-    ]
-    assert pieces == SharedLabels("aaa").settle(found(0, 30), np.inf)
+def test_a_label_narrows_several_detectors_and_a_new_one_names_them_all(detect):
+    narrowed = detect("both.wav", ["owl", "high"], "--label", "high")
+    assert [row["label"] for row in narrowed.rows] == ["high"] * 5
+    assert "leaves out the detector of 'owl'" in narrowed.err
+    assert [row["label"] for row in detect("both.wav", ["owl", "high"], "--label", "x").rows] == ["x"] * 10
 
 
 def test_no_command_drops_a_repeated_option(cli):

@@ -257,7 +257,7 @@ def test_other_detectors_are_refused(season, owl, rumble):
     for detectors, cause in (([owl, rumble], "other detectors"), ([improved], "other examples")):
         with pytest.raises(InputError, match=cause):
             scan(season.folder, detectors, season.run)
-    with pytest.raises(InputError, match="Two detectors have the label 'owl'"):
+    with pytest.raises(InputError, match="other examples"):
         scan(season.folder, [owl, improved], season.run)
 
 

@@ -12,13 +12,13 @@ import typer
 
 from fewcall.cli import options
 from fewcall.cli.console import ProgressBar, count, duration, say, say_notes
-from fewcall.cli.learn import Examples, make_detector
+from fewcall.cli.learn import Examples, make_detectors
 from fewcall.cli.output import check_output, check_picture, text_output
 from fewcall.errors import InputError
 
 if TYPE_CHECKING:
     from fewcall.events import Event
-    from fewcall.searching import Search, Step
+    from fewcall.searching import Search, Step, Target
     from fewcall.tables import Source
 
 MOST_PLOTTED = 100_000
@@ -45,7 +45,7 @@ def detect(
     measure: options.Measure = False,
     plot: options.Plot = None,
     threshold: options.Threshold = None,
-    label: options.Label = None,
+    label: options.Labels = None,
     counter_label: options.CounterLabels = None,
     label_column: options.LabelColumn = None,
     exhaustive: options.Exhaustive = False,
@@ -56,10 +56,11 @@ def detect(
     block_seconds: options.BlockSeconds = None,
 ) -> None:
     """Find calls, from marked examples or saved detectors."""
+    from fewcall.detector import check_together
     from fewcall.inputs import list_inputs
     from fewcall.listening import explain_nothing_found
     from fewcall.measuring import MEASUREMENTS
-    from fewcall.searching import Target, search_together
+    from fewcall.searching import search_together
     from fewcall.tables import FORMATS, write_events
     from fewcall.tables.destination import check_holds_measurements, check_table_path, choose_format
     from fewcall.tables.write import LABEL_FORMATS
@@ -77,23 +78,19 @@ def detect(
         raise InputError(
             f"{LABEL_FORMATS[format]} belong to one recording. Give one, or use `scan` and `export`."
         )
-    learned = [
-        make_detector(
-            audio,
-            examples,
-            path,
-            method,
-            label=label,
-            counter_label=counter_label,
-            label_column=label_column,
-            exhaustive=exhaustive,
-            channel=channel,
-            time_expansion=time_expansion,
-        )
-        for path in tuple(saved) or (None,)
-    ]
-    if channel is None and len({one.channel for one in learned}) > 1:
-        raise InputError("These detectors were learned on different channels. Choose one with --channel.")
+    learned = make_detectors(
+        audio,
+        examples,
+        saved,
+        method,
+        label=label,
+        counter_label=counter_label,
+        label_column=label_column,
+        exhaustive=exhaustive,
+        channel=channel,
+        time_expansion=time_expansion,
+    )
+    check_together(learned, channel)
     inputs = [*learned[0].inputs, *saved, *filter(None, (one.path for one in sources))]
     for path in (output, plot):
         check_output(path, inputs)
@@ -102,11 +99,9 @@ def detect(
 
     # Progress goes by bytes, which are known without opening every file first.
     sizes = {one: os.path.getsize(one.name) if os.path.isfile(one.name) else 0 for one in sources}
-    targets = [
-        Target(one.searcher, one.label, one.checked_threshold(threshold), one.clips) for one in learned
-    ]
+    targets = [target for number, one in enumerate(learned) for target in one.targets(threshold, number)]
     said = [note for one in learned for note in one.notes]
-    tally = _Tally(len(sources), [one.label for one in learned], said, keep_events=plot is not None)
+    tally = _Tally(len(sources), targets, said, keep_events=plot is not None)
     with text_output(output) as stream, ProgressBar("Searching", sum(sizes.values())) as bar:
         steps = search_together(
             targets,
@@ -130,7 +125,7 @@ def detect(
                 sources=tally.sources,
                 extra_columns=MEASUREMENTS if measure else (),
             )
-    unfound = [one for one in learned if not tally.counts[one.label]]
+    unfound = [one for one in targets if not tally.counts[one.label]]
     hints = [hint for one in unfound for hint in explain_nothing_found(one.clips, tally.highest_rate)]
     say_notes(dict.fromkeys(hints))
     say(tally.summary())
@@ -147,7 +142,9 @@ def detect(
 class _Tally:
     """Reports on each recording as its events pass by, and keeps the first that has any for the picture."""
 
-    def __init__(self, n_recordings: int, labels: list[str], said: list[str], *, keep_events: bool) -> None:
+    def __init__(
+        self, n_recordings: int, targets: "list[Target]", said: list[str], *, keep_events: bool
+    ) -> None:
         self.sources: dict[str, Source] = {}
         self.shown: Search | None = None
         self.shown_events: list[Event] = []
@@ -155,8 +152,8 @@ class _Tally:
         self._n_recordings = n_recordings
         self._said = said
         self._keep_events = keep_events
-        self._labels = labels
-        self.counts = Counter(dict.fromkeys(labels, 0))
+        self._targets = targets
+        self.counts = Counter({target.label: 0 for target in targets})
         self._searched_for: set[str] = set()
         self.incomplete = False  # a recording was not searched for some label
         self.highest_rate = 0
@@ -199,11 +196,13 @@ class _Tally:
                 cause = name + cause.removeprefix(search.audio.name)
             say(f"Not searched{reached}: {cause}")
         else:
-            for number, error in sorted(search.out_of_band.items()):
+            for sentence in search.unsearched(self._targets):
                 self.incomplete = True
-                say(f"{search.source.name}: Not searched for {self._labels[number]!r}: {error}")
+                say(sentence)
         if search.searched_s:
-            self._searched_for |= {one for n, one in enumerate(self._labels) if n not in search.out_of_band}
+            self._searched_for |= {
+                one.label for n, one in enumerate(self._targets) if n not in search.out_of_band
+            }
         for label, number in search.counts.items():
             if warning := flood_warning(number, search.events_s[label], search.searched_s):
                 named = f"{label!r}: " if len(self.counts) > 1 else ""

@@ -17,10 +17,10 @@ Examples = Annotated[
     Path | None,
     typer.Option("--examples", metavar="MARKS", help="A table of marks, or a folder of one-call clips."),
 ]
-SavedDetector = Annotated[
-    Path | None,
+SavedDetectors = Annotated[
+    list[Path] | None,
     typer.Option(
-        "--detector", metavar="FILE", help="A saved detector. With --examples, they are added to it."
+        "--detector", metavar="FILE", help="A saved detector to add --examples to. Several are joined."
     ),
 ]
 
@@ -34,8 +34,8 @@ def learn(
         typer.Argument(metavar="AUDIO", help="The marked recordings, unless the marks name them."),
     ] = None,
     examples: Examples = None,
-    detector: SavedDetector = None,
-    label: options.Label = None,
+    detector: SavedDetectors = None,
+    label: options.Labels = None,
     counter_label: options.CounterLabels = None,
     label_column: options.LabelColumn = None,
     exhaustive: options.Exhaustive = False,
@@ -45,15 +45,16 @@ def learn(
     time_expansion: options.TimeExpansion = None,
     plot: options.Plot = None,
 ) -> None:
-    """Learn a call from marks, and save the detector."""
+    """Learn calls from marks, and save the detector."""
     from fewcall.tables.destination import protect_marks
 
     check_picture(plot, output)
-    learned = make_detector(
+    [learned] = make_detectors(
         audio or [],
         examples,
-        detector,
+        detector or [],
         method,
+        join=True,
         label=label,
         counter_label=counter_label,
         label_column=label_column,
@@ -62,10 +63,11 @@ def learn(
         time_expansion=time_expansion,
     )
     for path in (output, plot):
-        check_output(path, [*learned.inputs, *(audio or ()), *filter(None, [detector])])
+        check_output(path, [*learned.inputs, *(audio or ()), *(detector or ())])
     protect_marks(output)
-    if threshold is not None and threshold != learned.threshold:
-        learned.threshold, learned.validation = threshold, None
+    for call in learned.by_label.values():
+        if threshold is not None and threshold != call.threshold:
+            call.threshold, call.validation = threshold, None
     learned.save(output)
     say(f"Saved {output}.")
     if plot:
@@ -74,35 +76,73 @@ def learn(
         plot_detector(plot, learned)
 
 
-def make_detector(
-    audio: list[Path], examples: Path | None, saved: Path | None, method: str | None, **reading: Any
-) -> "Detector":
+def make_detectors(
+    audio: list[Path],
+    examples: Path | None,
+    saved: list[Path],
+    method: str | None,
+    *,
+    join: bool = False,
+    **reading: Any,
+) -> "list[Detector]":
     """Load or learn, and say how the marks were understood. `reading` holds `from_examples`'s options."""
-    if examples is None and saved is None:
+    if examples is None and not saved:
         raise InputError("Give the marked calls with --examples MARKS, or a saved detector with --detector.")
     if examples is None and any(reading[name] for name in ("counter_label", "label_column", "exhaustive")):
         raise InputError("--not, --label-column and --exhaustive describe marks. Give those with --examples.")
     if examples and examples.suffix.lower() == ".fewcall":
         raise InputError(f"{examples} is a detector, not a table of marks. Give it with --detector.")
-    from statistics import median
-
     from fewcall.detector import Detector
 
-    if saved:
-        detector = Detector.load(saved, method=method)
-        if examples:
-            detector = detector.with_marks(audio, examples, **reading)
-        elif reading["label"]:
-            detector.label = reading["label"]
+    detectors = load_detectors(saved, method, None if examples else reading["label"])
+    if join and len(detectors) > 1:
+        detectors = [Detector.join(detectors)]
+    if examples and detectors:
+        detectors = [detectors[0].with_marks(audio, examples, **reading)]
     elif examples:
-        detector = Detector.from_examples(audio, examples, method=method or "frame", **reading)
-    known = count(len(detector.examples), "example")
-    if detector.counter_examples:
-        known += f" and {count(len(detector.counter_examples), 'counter-example')}"
-    call_s = median(mark.end - mark.start for mark in detector.examples)
-    low_hz, high_hz = detector.band
-    say(f"{detector.label!r} from {known}: about {call_s:.3g} s long, {low_hz:,.0f} to {high_hz:,.0f} Hz.")
-    if detector.self_test:
-        say(detector.self_test)
+        detectors = [Detector.from_examples(audio, examples, method=method or "frame", **reading)]
+    for detector in detectors:
+        _describe(detector)
+    return detectors
+
+
+def load_detectors(paths: list[Path], method: str | None, labels: list[str] | None) -> "list[Detector]":
+    """`labels` narrows them. One that none of them has renames detectors of one label."""
+    from collections import Counter
+
+    from fewcall.detector import Detector
+    from fewcall.examples.choose import find_label
+
+    detectors = [Detector.load(path, method=method) for path in dict.fromkeys(paths)]
+    if not labels:
+        return detectors
+    known = Counter[str]()
+    for detector in detectors:
+        known.update({label: len(call.examples) for label, call in detector.by_label.items()})
+    is_new_name = len(set(labels)) == 1 and (len(detectors) == 1 or labels[0] not in known)
+    if is_new_name and all(len(one.labels) == 1 for one in detectors):
+        for detector in detectors:
+            if detector.label != labels[0]:
+                say_notes([f"--label renames {detector.label!r} to {labels[0]!r}."])
+            detector.label = labels[0]
+        return detectors
+    chosen = {find_label(label, known, "The detector") for label in labels}
+    narrowed = [(one, chosen.intersection(one.labels)) for one in detectors]
+    say_notes(
+        f"--label leaves out the detector of {', '.join(map(repr, one.labels))}."
+        for one, own in narrowed
+        if not own
+    )
+    return [one.only(*own) for one, own in narrowed if own]
+
+
+def _describe(detector: "Detector") -> None:
+    for label, call in detector.by_label.items():
+        known = count(len(call.examples), "example")
+        if call.counter_examples:
+            known += f" and {count(len(call.counter_examples), 'counter-example')}"
+        low_hz, high_hz = call.band
+        say(f"{label!r} from {known}: about {call.length_s:.3g} s long, {low_hz:,.0f} to {high_hz:,.0f} Hz.")
+        if call.self_test:
+            say("  " * (len(detector.labels) > 1) + call.self_test)
     say_notes(detector.notes)
-    return detector

@@ -22,6 +22,10 @@ def positive(value: float | None) -> float | None:
 Label = Annotated[
     str | None, typer.Option("--label", metavar="LABEL", help="The label to use, if the marks have several.")
 ]
+Labels = Annotated[
+    list[str] | None,
+    typer.Option("--label", metavar="LABEL", help="Only this label. Repeatable. Default: all."),
+]
 CounterLabels = Annotated[
     list[str] | None,
     typer.Option("--not", metavar="LABEL", help="Marks with this label are counter-examples. Repeatable."),

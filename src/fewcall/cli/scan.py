@@ -8,6 +8,7 @@ import typer
 
 from fewcall.cli import options
 from fewcall.cli.console import ProgressBar, count, duration, say, say_notes
+from fewcall.cli.learn import load_detectors
 from fewcall.errors import InputError
 
 if TYPE_CHECKING:
@@ -48,6 +49,7 @@ def scan(
         bool | None,
         typer.Option("--triggered/--not-triggered", help="Each file is one trigger, so give no rates."),
     ] = None,
+    label: options.Labels = None,
     threshold: options.Threshold = None,
     channel: options.Channel = None,
     time_expansion: options.TimeExpansion = None,
@@ -67,7 +69,7 @@ def scan(
     block_seconds: options.BlockSeconds = None,
 ) -> None:
     """Search a season's folders. The same command again resumes."""
-    from fewcall import Detector, survey
+    from fewcall import survey
 
     if dry_run:
         with ProgressBar("Reading headers", 1) as bar:
@@ -86,7 +88,7 @@ def scan(
     if not detector or output is None:
         raise InputError("Give --detector NAME.fewcall and -o RUN, or --dry-run for an inventory.")
 
-    detectors = [Detector.load(path, method=method) for path in detector]
+    detectors = load_detectors(detector, method, label)
     say_notes(note for one in detectors for note in one.notes)
     try:
         with ProgressBar("Scanning", 1) as bar:

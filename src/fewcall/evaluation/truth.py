@@ -9,13 +9,10 @@ import numpy as np
 
 from fewcall.errors import InputError
 from fewcall.events import Mark
-from fewcall.examples.choose import DCASE_CLASS, MarksLike, as_marks, find_label
+from fewcall.examples.choose import CHECKED_LABELS, DCASE_CLASS, MarksLike, as_marks, find_label
 from fewcall.tables.entries import Entries, Entry, as_rows, listed
 from fewcall.tables.labels import merge_spellings
 from fewcall.tables.read import read_entries
-
-CHECKED = "checked"
-_CHECKED_LABELS = {CHECKED, "nocall", "no call", "no calls"}
 
 
 @dataclass
@@ -56,7 +53,7 @@ def read_marked(marks: MarksLike, label_column: str | None) -> Marked:
     rows = entries.rows
     for edge in ("start", "end"):
         rows[edge] *= rows["time_expansion"]
-    says_checked = among(rows["label"], {one for one in set(rows["label"]) if one.lower() in _CHECKED_LABELS})
+    says_checked = among(rows["label"], {one for one in set(rows["label"]) if one.lower() in CHECKED_LABELS})
     is_call = ~says_checked & among(rows["verdict"], {"", "yes"})
     return Marked(table, entries, says_checked, is_call, Counter(rows["label"][is_call].tolist()))
 

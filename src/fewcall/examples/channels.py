@@ -18,7 +18,6 @@ def channel_with_sound(source: AudioInput, audio: Audio, usual: int, examples: S
     """`usual`, which `audio` is, unless the examples stand out far more on another channel."""
     if not examples or (n_channels := _n_channels(source, audio)) == 1:
         return usual
-    examples = examples[:: -(-len(examples) // _MOST_MEASURED)]
     contrasts = {usual: _shared_contrast_db(audio, examples)}
     for channel in range(1, n_channels + 1):
         if channel != usual:
@@ -36,6 +35,14 @@ def _n_channels(source: AudioInput, audio: Audio) -> int:
 
 
 def _shared_contrast_db(audio: Audio, examples: Sequence[Mark]) -> float:
+    """Label by label, as each has its own band."""
+    labels = sorted({mark.label for mark in examples})[:_MOST_MEASURED]
+    groups = [[mark for mark in examples if mark.label == label] for label in labels]
+    return float(np.median([_contrast_db(audio, group) for group in groups]))
+
+
+def _contrast_db(audio: Audio, examples: Sequence[Mark]) -> float:
+    examples = examples[:: -(-len(examples) // _MOST_MEASURED)]
     duration_s = typical_duration(examples)
     hertz = frequencies_for(duration_s, audio.rate)
     return float(np.median([contrast_db(audio, mark, duration_s, hertz) for mark in examples], axis=0).max())

@@ -8,11 +8,10 @@ from pathlib import Path
 
 from fewcall.audio.recording import check_reading
 from fewcall.cores import usable_cores
-from fewcall.detector import Detector
+from fewcall.detector import Detector, check_together
 from fewcall.errors import InputError
 from fewcall.files import PathLike
 from fewcall.listening import explain_nothing_found
-from fewcall.methods import model_folder
 from fewcall.run.clock import SurveyClock, offset_seconds
 from fewcall.run.database import count_change, get_meta, set_meta
 from fewcall.run.efforts import read_unfinished
@@ -21,6 +20,7 @@ from fewcall.run.recordings import read_clock, read_files
 from fewcall.run.rows import ListedFile
 from fewcall.run.writer import MixedResults, RunWriter, write_run
 from fewcall.scan.dispatch import Dispatcher
+from fewcall.scan.labels import in_order, save_for_workers, split_labels
 from fewcall.scan.listing import check_name_pattern, list_recordings, with_sites
 from fewcall.scan.overview import Overview, summarise
 from fewcall.scan.pools import DaskPool, LocalPool, Pool
@@ -77,20 +77,18 @@ def scan(
         Told of each further amount of work done, and of the total.
     """
     folder = Path(run)
-    loaded = _load(detectors, channel)
+    loaded = _load(detectors, threshold, channel)
     clock = (offset_seconds(utc_offset), offset_seconds(recorder_utc_offset), name_pattern)
-    if threshold is not None and not 0 <= threshold <= 1:
-        raise InputError(f"The threshold is {threshold}. Give a score from 0 to 1.")
     check_reading(channel=channel, time_expansion=time_expansion)
     if workers is not None and scheduler is not None:
         raise InputError("--workers counts local processes. With --scheduler, the cluster sets the number.")
     root, listed = list_recordings(Path(source), site_level=site_level, leave_out=folder)
     check_name_pattern(name_pattern, listed)
 
+    by_label = split_labels(loaded)
+
     with write_run(folder) as writer:
-        begin = partial(
-            writer.begin_scan, loaded, threshold=threshold, channel=channel, time_expansion=time_expansion
-        )
+        begin = partial(writer.begin_scan, by_label, channel=channel, time_expansion=time_expansion)
         try:
             _check_same_survey(writer, root)
             displaced = begin()
@@ -111,12 +109,12 @@ def scan(
         for path in folder.glob(".partial-*.csv"):  # left by a kill
             path.unlink(missing_ok=True)
 
+        saved = save_for_workers(loaded, writer)
         unfinished = read_unfinished(writer.db, writer.searches)
         if len(unfinished) < len(listed):
             on_note(f"Resuming: {len(listed) - len(unfinished):,} of {len(listed):,} recordings are done.")
         if unfinished:
-            searches = tuple(search._replace(path=search.path.resolve()) for search in writer.searches)
-            job = Job(root, searches, tuple(model_folder(detector.method) for detector in loaded), block_s)
+            job = Job(root, saved, channel, time_expansion, block_s)
             total = sum(file.size for file in unfinished)
             with closing(_open_pool(scheduler, workers, total, on_note)) as pool:
                 for results in Dispatcher(job, unfinished, pool, lambda amount: on_progress(amount, total)):
@@ -124,7 +122,7 @@ def scan(
         writer.find_copies()
         overview = summarise(writer.db, writer.searches)
         update_tables(writer, overview, on_note)
-    for detector in loaded:
+    for detector in by_label:
         if overview.searched_s[detector.label] and not overview.detections[detector.label]:
             overview.warnings.extend(
                 explain_nothing_found(detector.clips, max(one.rate or 0 for one in overview.efforts))
@@ -132,21 +130,15 @@ def scan(
     return overview
 
 
-def _load(given: Detector | PathLike | Sequence[Detector | PathLike], channel: int | None) -> list[Detector]:
+def _load(
+    given: Detector | PathLike | Sequence[Detector | PathLike], threshold: float | None, channel: int | None
+) -> list[Detector]:
     listed = [given] if isinstance(given, Detector | str | os.PathLike) else given
-    detectors: dict[str, Detector] = {}
-    for one in listed:
-        detector = one if isinstance(one, Detector) else Detector.load(one)
-        if detectors.setdefault(detector.label, detector).fingerprint != detector.fingerprint:
-            raise InputError(
-                f"Two detectors have the label '{detector.label}', so their calls could not be told apart. "
-                "Learn one again under another --label."
-            )
-    if not detectors:
+    loaded = [one if isinstance(one, Detector) else Detector.load(one) for one in listed]
+    if not loaded:
         raise InputError("Give at least one --detector. `fewcall learn` makes one from your marks.")
-    if channel is None and len({detector.channel for detector in detectors.values()}) > 1:
-        raise InputError("These detectors were learned on different channels. Choose one with --channel.")
-    return [detectors[label] for label in sorted(detectors)]
+    check_together(loaded, channel)
+    return in_order(loaded, threshold)
 
 
 def _with_remembered_sites(

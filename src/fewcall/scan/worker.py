@@ -5,23 +5,34 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 from fewcall.detector import Detector
 from fewcall.errors import InputError
-from fewcall.run.rows import ListedFile, StoredSearch
+from fewcall.run.rows import ListedFile
 from fewcall.scan.search import Plan, SearchedSpan
 from fewcall.spans import Span
 
 _loading = threading.Lock()
 
 
+class SavedDetector(NamedTuple):
+    """A run's copy of a detector. `model` is the folder of its own trained model."""
+
+    path: Path
+    fingerprint: str
+    thresholds: tuple[tuple[str, float], ...]  # by label
+    model: Path | None
+
+
 @dataclass(frozen=True)
 class Job:
-    """All that a worker needs to know of a scan. `models` holds the folder of each detector's own model."""
+    """All that a worker needs to know of a scan."""
 
     root: Path
-    searches: tuple[StoredSearch, ...]
-    models: tuple[Path | None, ...]
+    detectors: tuple[SavedDetector, ...]
+    channel: int | None = None
+    time_expansion: float | None = None
     block_s: float | None = None
 
 
@@ -35,19 +46,19 @@ def search_task(job: Job, files: Sequence[ListedFile], span: Span | None) -> lis
 @lru_cache(maxsize=2)
 def _plan(job: Job) -> Plan:
     detectors = []
-    for search, model in zip(job.searches, job.models, strict=True):
-        if not search.path.is_file():
+    for saved in job.detectors:
+        if not saved.path.is_file():
             raise InputError(
-                f"A worker cannot see {search.path}. "
+                f"A worker cannot see {saved.path}. "
                 "Workers need the run and the recordings at the same paths."
             )
-        detector = Detector.load(search.path, method=model)
-        if detector.fingerprint != search.fingerprint:
+        detector = Detector.load(saved.path, method=saved.model)
+        if detector.fingerprint != saved.fingerprint:
             raise InputError(
-                f"A worker would give other scores for '{search.label}'. Install the same fewcall everywhere."
+                f"A worker would give other scores for '{detector.labels[0]}'. "
+                "Install the same fewcall everywhere."
             )
-        detectors.append((detector, search.lowest))
-    first = job.searches[0]
-    return Plan(
-        job.root, detectors, first.channel, detectors[0][0].channel, first.time_expansion, job.block_s
-    )
+        for call, settings in zip(detector.by_label.values(), saved.thresholds, strict=True):
+            call.label, call.threshold = settings  # the run may have renamed the label since it made the copy
+        detectors.append((detector, None))
+    return Plan(job.root, detectors, job.channel, detectors[0][0].channel, job.time_expansion, job.block_s)

@@ -179,7 +179,7 @@ class Finder:
             if self._cancelled.is_set():
                 return None
             return plan.search(
-                live.file, span, on_found=lambda *step: live.steps.append(step), stop=self._cancelled
+                live.file, span, on_found=lambda _, *step: live.steps.append(step), stop=self._cancelled
             )
 
         live.spans = [(span, pool.submit(search, span)) for span in spans]
