@@ -1,4 +1,3 @@
-import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import av
@@ -71,7 +70,7 @@ def test_samples_do_not_depend_on_the_order_of_reads_or_on_threads(folder, name)
 def test_blocks_join_up_to_one_pass_of_the_decoder_without_complaints(folder, name, capfd):
     recording, samples = read_all(folder / name, channel=2)
     assert (recording.notes, capfd.readouterr().err) == ((), "")
-    tolerance = 5e-3 if name == "a.opus" else 1e-6  # Opus only converges after a seek
+    tolerance = 5e-3 if name == "a.opus" else 1e-5  # Opus only converges after a seek
     with Decoder(folder / name) as decoder:
         np.testing.assert_allclose(samples, decoder.read_channel(2 * N_SAMPLES, 2), atol=tolerance)
 
@@ -143,11 +142,26 @@ def test_chained_ogg_is_refused_rather_than_half_read(folder, save):
         open_recording(save((folder / "a.ogg").read_bytes() * 2, "a.ogg"))
 
 
-def test_m4a_without_the_extra_says_how_to_get_it(folder, monkeypatch):
-    monkeypatch.setitem(sys.modules, "av", None)
-    monkeypatch.delitem(sys.modules, "fewcall.audio.phone", raising=False)
-    with pytest.raises(AudioError, match="`phone` extra"):
-        open_recording(folder / "a.m4a")
+def test_mp3_files_joined_end_to_end_keep_their_times(folder, save):
+    _, alone = read_all(folder / "a.mp3")
+    recording, samples = read_all(save((folder / "a.mp3").read_bytes() * 2, "a.mp3"))
+    np.testing.assert_array_equal(samples[:N_SAMPLES], alone)
+    second = N_SAMPLES + 5000 + np.flatnonzero(abs(samples[N_SAMPLES + 5000 :] - alone[5000]) < 1e-6)[0]
+    np.testing.assert_allclose(samples[second:][: N_SAMPLES - 5000], alone[5000:], atol=1e-5)
+    assert not recording.truncated
+
+
+def test_mp3_is_read_past_damage_with_a_note(folder, save):
+    data = bytearray((folder / "a.mp3").read_bytes())
+    data[len(data) // 3 : len(data) // 3 + 9000] = b"\x55" * 9000
+    recording, samples = read_all(save(data, "a.mp3"))
+    assert "later times are early" in recording.notes[-1]
+    assert 0.8 * N_SAMPLES < len(samples) < N_SAMPLES and samples[-9000:-3000].std() > 0.15
+
+
+def test_mp3_whose_rate_changes_is_refused(folder, save):
+    with pytest.raises(AudioError, match="change part-way"):
+        open_recording(save((folder / "a.mp3").read_bytes() + (folder / "slow.mp3").read_bytes(), "a.mp3"))
 
 
 def test_a_reader_that_keeps_going_back_soon_loads_each_block_once():

@@ -143,6 +143,7 @@ def test_textgrid_gives_what_praatio_wrote(tmp_path, read, spans, form, encoding
     text = (tmp_path / "a.TextGrid").read_text("utf-8")
     assert spans(text.encode(encoding)) == [*calls, (4, 4, "peak")]
     assert spans(text, label_column="song") == calls
+    assert spans(text.replace(" = ", "\xa0=\xa0"))[::2] == [calls[0], (4, 4, "peak")]
     with pytest.raises(InputError, match=r"no tier 'sing'.*'song', 'peaks'"):
         read(text, label_column="sing")
     with pytest.raises(InputError, match="cut short"):

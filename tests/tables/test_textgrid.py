@@ -1,10 +1,11 @@
 from itertools import pairwise
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from praatio import textgrid
 
-from fewcall import Event, read_marks, write_events
+from fewcall import Event, InputError, read_marks, write_events
 
 CALLS = st.tuples(st.integers(0, 20), st.integers(1, 8), st.sampled_from(["a", "a 2", 'Käuz "x"']))
 
@@ -33,3 +34,11 @@ def test_detect_writes_a_textgrid_by_its_name_and_never_over_one(scene, cli, tmp
     grid = textgrid.openTextgrid(str(path), includeEmptyIntervals=False)
     assert (grid.maxTimestamp, len(grid.getTier("owl").entries)) == (20, 10)
     assert "would replace the marks" in cli(*command).err
+
+
+def test_a_mark_before_the_recording_is_refused_by_its_tier_and_number(tmp_path):
+    grid = textgrid.Textgrid()
+    grid.addTier(textgrid.IntervalTier("song", [(-0.5, 1, "owl")], -1, 9))
+    grid.save(str(tmp_path / "a.TextGrid"), "long_textgrid", includeBlankSpaces=True)
+    with pytest.raises(InputError, match=r"tier 'song', interval 2: this mark starts at -0\.5 s"):
+        read_marks(tmp_path / "a.TextGrid")

@@ -41,21 +41,16 @@ def open_reader(path: Path, channel: int) -> Reader:
 
     for pattern, container_format in _PHONE_FORMATS.items():
         if re.match(pattern, opening, re.DOTALL):
-            try:
-                from fewcall.audio.phone import PhoneReader
-            except ImportError as error:
-                raise Unreadable(
-                    "it is phone audio, such as M4A, which needs fewcall's `phone` extra. "
-                    "Run `pip install av`, or convert it to WAV."
-                ) from error
-            return PhoneReader(path, channel, container_format)
+            from fewcall.audio.ffmpeg import FfmpegReader
+
+            return FfmpegReader(path, channel, container_format)
 
     if re.match(_MP3_FRAME, opening) or (
         suffix == ".mp3" and not container and opening[:4] not in (b"fLaC", b"OggS")
     ):
         from fewcall.audio.mp3 import Mp3Reader
 
-        return Mp3Reader(path, channel)
+        return Mp3Reader(path, channel, "mp3")
 
     from fewcall.audio.sndfile import SndfileReader
 

@@ -8,7 +8,7 @@ from fewcall.tables.entries import Entries, Entry, Origin, as_rows, listed, quot
 from fewcall.tables.labels import NO_LABEL_COLUMN, tidy_label
 
 _KIND = re.compile(r'ooTextFile[^"]*"[^"]*"([^"]*)"\s*')
-_NAMES = re.compile(r'("(?:[^"]++|"")*+")|^[^"=\n]*+=[ \t]*|^[^"=\n]*\]:?\s*\n|^\s+', re.MULTILINE)
+_NAMES = re.compile(r'("(?:[^"]++|"")*+")|^[^"=\n]*+=[^\S\n]*|^[^"=\n]*\]:?\s*\n|^\s+', re.MULTILINE)
 _SIZES = re.compile(r'^(?:.*<exists>.*|"(?:Interval|Text)Tier".*\n.*\n.*\n.*)\n(\d{1,9})\b', re.MULTILINE)
 _DAMAGED = "it is cut short or damaged. Save it again from Praat."
 
@@ -43,7 +43,9 @@ def _tiers(text: str, origin: Origin) -> list[dict[str, Any]]:
     if not (kind := _KIND.search(text)):
         raise origin.error(_DAMAGED)
     if kind[1] != "TextGrid":
-        raise origin.error(f"it is a Praat {quoted(kind[1])}. Save the TextGrid that holds the marks instead.")
+        raise origin.error(
+            f"it is a Praat {quoted(kind[1])}. Save the TextGrid that holds the marks instead."
+        )
     # In the long form praatio drops minus signs and refuses exponents, so it is given the short one.
     values = _NAMES.sub(r"\1", re.sub(r"\r\n?", "\n", text[kind.end() :])) + "\n"
     try:
