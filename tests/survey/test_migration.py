@@ -19,7 +19,7 @@ from fewcall.run.identity import signature
 from fewcall.survey import Filter, Run, export, report
 from fewcall.validation.sample import load_sample
 from fewcall.workbench.opening import open_workspace
-from fewcall.workbench.teaching import starting_detector
+from fewcall.workbench.starting import starting_detector
 
 DUMPS = Path(__file__).with_name("format-1")
 A, B, C = "north/20240403_210000.wav", "south/20240404_210000.wav", "south/20240405_210000.wav"

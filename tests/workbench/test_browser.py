@@ -101,7 +101,7 @@ def test_from_a_bare_recording_to_a_validated_detector(start_server, visit, make
     expect(page.locator(".card .badge:visible")).to_have_count(0)
     expect(page.locator(".card[aria-selected=true]")).to_be_visible()
 
-    press(page, "3")
+    press(page, "v")
     page.click("text=Draw a sample")
     expect(page.locator(".card[aria-selected=true]")).to_be_visible()
     page.uncheck("#autoplay")
@@ -240,8 +240,8 @@ def test_labels_and_file_names_stay_text(start_server, visit, scene, tmp_path):
     scene.marks.write_text(f"start,end,label\n1,1.2,{label}\n2.7,2.9,{label}\n5,5.2,<b>wind</b>\n")
     page = visit(start_server(tmp_path / "night").address)
     page.set_input_files("#marks-file", scene.marks)
-    expect(page.locator("#question option")).to_have_text([f"{label} (2)", "<b>wind</b> (1)"])
-    page.click("#question .primary")
+    expect(page.locator("#labels span")).to_have_text(["<b>wind</b>", label])
+    press(page, "2")
     expect(page.locator("#label")).to_have_value(label)
     expect(page.locator(".card .image[style]")).to_have_count(2)
     page.click("#recording")
@@ -420,3 +420,68 @@ def test_auto_speed_follows_the_call_and_not_the_view(start_server, visit, make_
     expect(page.locator("#speed option").first).to_have_text("Auto 1/10×")
     drag(page, (0.2, 6000), (0.4, 1000))
     expect(page.locator("#speed option").first).to_have_text("Auto 1×")
+
+
+def test_labels_are_marked_by_their_number_keys(start_server, visit, chorus, tmp_path):
+    page = visit(start_server(chorus.audio, "-o", tmp_path / "work").address)
+    page.fill("#label", "up")
+    page.keyboard.press("Enter")
+    page.click("#add-label")
+    page.keyboard.type("steep\n")
+    expect(page.locator("#labels [aria-checked=true] span")).to_have_text("steep")
+    drag(page, (1.2, 4200), (1.4, 1600))
+    drag(page, (2.5, 3600), (2.7, 1900))
+    press(page, "1")
+    drag(page, (4.5, 3600), (4.7, 1900))
+    expect(page.locator("#labels button")).to_have_text(["1up2", "2steep1"])
+    said = [(one.label, round(one.start, 1), one.verdict) for one in Run(tmp_path / "work").records()]
+    assert said == [("steep", 1.2, "yes"), ("up", 2.5, "yes"), ("up", 4.5, "yes")]
+    inks = "[state.records, state.otherRecords].map(([one]) => inkOf(one))"
+    colours = evaluate(page, f"(({{ inkOf }}) => {inks})(await import('./js/timeline.js'))")
+    assert len(set(colours)) == 2
+
+    press(page, "zz")
+    expect(page.locator("#labels button")).to_have_text(["1up0", "2steep2"])
+    press(page, "3")
+    expect(page.locator("#toast")).to_have_text("There is no label 3.")
+    page.click("#labels >> text=up")
+    page.click("#remove-label")
+    expect(page.locator("#labels")).to_be_hidden()
+    expect(page.locator(".card")).to_have_count(2)
+
+
+def test_a_card_gets_another_label_with_one_key_and_one_undo(start_server, visit, chorus, tmp_path):
+    page = visit(start_server(chorus.audio, "-o", tmp_path / "work").address)
+    page.set_input_files("#marks-file", chorus.marks)
+    expect(page.locator("#toast")).to_contain_text("Loaded 12 marks of 3 labels")
+    search(page, "f")
+    page.uncheck("#autoplay")
+    page.select_option("#order", "file")
+    press(page, "l")
+    wait_for(page, "state.status.label === 'steep' && state.items[0]?.high < 6000 && state.selected")
+    wait_for(page, "new Set(state.otherDetections.map(({ label }) => label)).size === 2")
+
+    def verdicts():
+        return [(one.label, one.verdict) for one in Run(tmp_path / "work").records() if not one.is_mark]
+
+    card = selected(page)
+    press(page, "3")
+    expect(page.locator(".card .badge:visible")).to_have_text(["→ up"])
+    assert (verdicts(), selected(page) == card) == ([("steep", "no"), ("up", "yes")], False)
+    press(page, "z")
+    assert (verdicts(), selected(page)) == ([], card)
+    press(page, ["Shift+Z"])
+    press(page, "y")
+    expect(page.locator(".card .badge:visible")).to_have_text(["Yes"])
+    assert verdicts() == [("steep", "yes")]
+
+    press(page, "0")
+    drag(page, *[(chorus.calls["up"][5] + 0.1, 2750)] * 2)  # a click on another label's detection
+    press(page, "2")
+    assert verdicts()[1:] == [("up", "no"), ("steep", "yes")]
+
+    download(page, tmp_path / "all.csv", "#export", "[data-table=csv]")
+    rows = csv.DictReader((tmp_path / "all.csv").read_text("utf-8-sig").splitlines())
+    assert {row["label"] for row in rows} == {*chorus.calls}
+    assert download(page, tmp_path / "all.fewcall", "#save") == "chorus.fewcall"
+    assert Detector.load(tmp_path / "all.fewcall").labels == ("high", "steep", "up")

@@ -17,7 +17,7 @@ from fewcall.run.writer import write_run
 from fewcall.survey import Filter, Run, export, report, scan
 from fewcall.validation.sample import run_estimate
 from fewcall.workbench import finder
-from fewcall.workbench.teaching import starting_detections
+from fewcall.workbench.starting import starting_detections
 
 
 def saved_detector(served, tmp_path):

@@ -49,13 +49,6 @@ def test_a_table_loads_once_and_names_the_call(bench, scene):
     assert served.get("status")["labels"] == ["owl"]
 
 
-def test_several_labels_are_asked_about(bench, scene):
-    served, table = bench(scene.audio), "start;end;label\n1;1,2;owl\n2,7;2,9;owl\n5;5,5;wind\n"
-    assert served.load(table).json() == {"question": {"labels": [["owl", 2], ["wind", 1]]}}
-    served.load(table, choice='"owl"', others="true")
-    assert starts(served) == [(1, "yes"), (2.7, "yes"), (5, "no")]
-
-
 @pytest.mark.parametrize(
     ("into", "owls", "labels"),
     [

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from fewcall.cli.console import count, say, say_notes
-from fewcall.cli.options import Channel, CounterLabels, Label, MethodName, TimeExpansion
+from fewcall.cli.options import Channel, CounterLabels, Labels, MethodName, TimeExpansion
 from fewcall.errors import InputError
 
 if TYPE_CHECKING:
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 def open_workbench(
     path: Annotated[Path, typer.Argument(help="A recording, a folder of recordings, or a scan's run.")],
     examples: Annotated[Path | None, typer.Option("--examples", help="A table of marks to load.")] = None,
-    label: Label = None,
+    labels: Labels = None,
     counter_labels: CounterLabels = None,
     detector: Annotated[
         Path | None, typer.Option("--detector", help="A saved detector to start from.")
@@ -41,7 +41,7 @@ def open_workbench(
     from urllib.parse import urlencode
 
     _check(path, channel, time_expansion)
-    if not examples and (label or counter_labels):
+    if not examples and (labels or counter_labels):
         raise InputError("--label and --not choose among the marks of --examples. Name the call on the page.")
     token, ticket = secrets.token_urlsafe(18), secrets.token_urlsafe(18)
     with _listen(port) as listener:
@@ -65,10 +65,14 @@ def open_workbench(
         )
         if examples:
             # One recording given with its marks is theirs, wherever it lay when they were made.
-            choices = Choices(label, counter_labels or (), into="own", same_recordings=path.is_file() or None)
+            choices = Choices(
+                labels or (), counter_labels or (), into="own", same_recordings=path.is_file() or None
+            )
             shown = first_file(workspace)
             loaded = load_table(workspace, workspace.labels[0], examples, choices, shown=shown, once=True)
-            say(f"Loaded {count(loaded.added, 'new mark')} of '{loaded.label}' from {examples}.")
+            number = len({after.label for _, after in loaded.changes if after})
+            which = count(number, "label") if number > 1 else f"'{loaded.label}'"
+            say(f"Loaded {count(loaded.added, 'new mark')} of {which} from {examples}.")
             say_notes(loaded.notes)
             if loaded.added:
                 workspace.run.remember("place", urlencode({"label": loaded.label}))

@@ -11,7 +11,7 @@ from typing import Literal, get_args
 import numpy as np
 
 from fewcall.errors import InputError
-from fewcall.matching import overlap, qualifying_pairs
+from fewcall.matching import overlap, qualifying_pairs, same_call
 from fewcall.run.database import Connection, count_change
 from fewcall.run.detections import get_detections
 from fewcall.run.filters import HEARD, RECORDS, clock_of, of_records
@@ -93,6 +93,22 @@ def judge(
         *(call.score, fingerprint, sample, before.id if before else None),
     )
     return change_records(db, [(before, after)])
+
+
+def give_label(db: Connection, record: Record, label: str) -> list[Change]:
+    """Say yes for `label` on a stored record's box, and withdraw any third label's yes on that very box."""
+    yeses = read_records(db, Filter(file=record.file, verdicts=("yes",)))
+    changes: list[Change] = [
+        (one, None) for one in yeses if one.label not in (label, record.label) and _same_box(one, record)
+    ]
+    if not any(
+        one.label == label
+        and same_call(one.start, one.end, record.start, record.end)
+        and not _in_other_bands(one, record)
+        for one in yeses
+    ):
+        changes.append((None, record._replace(label=label, verdict="yes", sample=None, id=None)))
+    return change_records(db, changes)
 
 
 def take_back(db: Connection, label: str) -> None:
@@ -196,6 +212,10 @@ def _overrules(newer: Record, older: Record) -> bool:
     # People box calls that overlap, and look-alikes above or below a call.
     repeats = overlap(newer.start, newer.end, older.start, older.end) > _IDENTICAL
     return bool(repeats or newer.verdict != older.verdict) and not _in_other_bands(newer, older)
+
+
+def _same_box(one: Record, other: Record) -> bool:
+    return (one.start, one.end) == (other.start, other.end) and not _in_other_bands(one, other)
 
 
 def _in_other_bands(one: Record, other: Record) -> bool:

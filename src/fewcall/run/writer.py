@@ -67,7 +67,7 @@ def write_run(folder: Path) -> Iterator["RunWriter"]:
 
 
 class RunWriter:
-    """`searches` are those that `save` adds to: the scan's, until `begin_workbench_search` names another."""
+    """`searches` are those that `save` adds to: the scan's, until `begin_workbench_search` names others."""
 
     def __init__(self, folder: Path, db: Connection):
         self.folder = folder
@@ -117,18 +117,24 @@ class RunWriter:
         return displaced
 
     def begin_workbench_search(
-        self, detector: "Detector", *, lowest: float, channel: int | None, time_expansion: float | None
+        self,
+        detectors: Sequence["Detector"],
+        *,
+        lowest: float,
+        channel: int | None,
+        time_expansion: float | None,
     ) -> None:
-        """Replace the workbench's search for this label alone. The same search goes on where it stopped."""
-        old = next((one for one in self._stored("workbench") if one.label == detector.label), None)
-        wanted = (detector.fingerprint, channel, time_expansion)
-        same = old and (old.fingerprint, old.channel, old.time_expansion) == wanted
+        """Replace the workbench's searches for these labels alone. The same ones go on where they stopped."""
+        held, replaced = {one.label: one for one in self._stored("workbench")}, []
         with transaction(self.db):
-            if same:
-                make_current(self.db, detector.label, "workbench")
-            else:
+            for detector in detectors:
+                old, wanted = held.get(detector.label), (detector.fingerprint, channel, time_expansion)
+                if old and (old.fingerprint, old.channel, old.time_expansion) == wanted:
+                    make_current(self.db, detector.label, "workbench")
+                    continue
                 if old:
                     drop_search(self.db, old)
+                    replaced.append(old.path)
                 add_search(
                     *(self.db, self.folder, detector, "workbench"),
                     lowest=lowest,
@@ -136,9 +142,10 @@ class RunWriter:
                     channel=channel,
                     time_expansion=time_expansion,
                 )
-        if old and not same:
-            old.path.unlink(missing_ok=True)
-        self.searches = [one for one in self._stored("workbench") if one.label == detector.label]
+        for path in replaced:
+            path.unlink(missing_ok=True)
+        labels = {detector.label for detector in detectors}
+        self.searches = [one for one in self._stored("workbench") if one.label in labels]
 
     def use_clock(self, clock: SurveyClock) -> None:
         with transaction(self.db):

@@ -1,14 +1,18 @@
 """A run has one search for each label, whichever detectors share the label or compete with it."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 from fewcall.detector import Detector
 from fewcall.learned import joint_fingerprint
 from fewcall.methods import model_folder
+from fewcall.run.rows import StoredSearch
 from fewcall.run.searches import COPIES
 from fewcall.run.writer import RunWriter
 from fewcall.scan.worker import SavedDetector
+
+_WHOLE = "whole-"
 
 
 def in_order(detectors: Sequence[Detector], threshold: float | None) -> list[Detector]:
@@ -44,7 +48,7 @@ def split_labels(detectors: Sequence[Detector]) -> list[Detector]:
         else:
             [one], [owner] = parts, owners
             if len(owner.labels) > 1:
-                one.fingerprint = joint_fingerprint([label, owner.fingerprint])
+                one.fingerprint = _among_rivals(label, owner.fingerprint)
         split.append(one)
     return split
 
@@ -59,15 +63,27 @@ def save_for_workers(detectors: Sequence[Detector], writer: RunWriter) -> tuple[
         if search.fingerprint == detector.fingerprint:
             path = search.path.resolve()
         else:
-            path = folder / f"whole-{detector.fingerprint}.fewcall"
+            path = folder / f"{_WHOLE}{detector.fingerprint}.fewcall"
             if not path.exists():
                 detector.save(path)
         saved.append(
             SavedDetector(path, detector.fingerprint, _thresholds(detector), model_folder(detector.method))
         )
-    for stale in set(folder.glob("whole-*.fewcall")) - {one.path for one in saved}:
-        stale.unlink()
     return tuple(saved)
+
+
+def whole_copies(searches: Iterable[StoredSearch]) -> dict[str, Path]:
+    """For those of a scan's labels that competed with others, the copy of their detector."""
+    return {
+        search.label: path
+        for search in searches
+        for path in search.path.parent.glob(f"{_WHOLE}*.fewcall")
+        if search.fingerprint == _among_rivals(search.label, path.stem.removeprefix(_WHOLE))
+    }
+
+
+def _among_rivals(label: str, fingerprint: str) -> str:
+    return joint_fingerprint([label, fingerprint])
 
 
 def _thresholds(detector: Detector) -> tuple[tuple[str, float], ...]:

@@ -3,6 +3,7 @@
 import shutil
 from pathlib import Path
 
+from fewcall.detector import Detector
 from fewcall.errors import InputError
 from fewcall.files import atomic_text
 from fewcall.report.calls import Calls
@@ -10,36 +11,71 @@ from fewcall.report.exporting import export
 from fewcall.run.folders import file_name_for
 from fewcall.run.recordings import read_files, read_paths
 from fewcall.run.records import records_as_detections
-from fewcall.run.rows import Filter
+from fewcall.run.rows import Filter, StoredSearch
 from fewcall.run.run import Run
+from fewcall.scan.labels import split_labels
 from fewcall.tables import FORMATS, Source, write_events
+from fewcall.tables.write import LABEL_FORMATS
 from fewcall.validation.sample import run_estimate
+from fewcall.workbench.teaching import found_together, whole_detector
+from fewcall.workbench.workspace import Workspace
 
 
-def write_detector(run: Run, label: str, folder: Path) -> Path:
-    """The detector that made the label's detections, with the chosen threshold and its precision."""
-    detector, search = run.load_detector(label), run.search_of(label)
-    if detector.fingerprint == search.fingerprint:  # else the model has changed since
-        # Some methods find other events at another threshold, and the sample says nothing of those.
-        same_events = detector.method.lowest_threshold is not None or search.threshold == search.lowest
-        found = run_estimate(run, label, search.threshold) if same_events else None
-        if found or search.threshold != detector.threshold:
-            detector.threshold, detector.validation = search.threshold, found._asdict() if found else None
-        if detector.validation and search.channel not in (None, detector.channel):
-            detector.validation["channel"] = search.channel
-    path = folder / f"{file_name_for(label)}.fewcall"
+def write_detector(workspace: Workspace, label: str, folder: Path) -> Path:
+    """The detector that made the label's detections, with each of its labels' threshold and precision."""
+    run = workspace.run
+    whole, _ = whole_detector(workspace, run.search_of(label))
+    searches = found_together(workspace, run.search_of(label))
+    detector = Detector.load(whole)
+    if len(detector.labels) == 1:
+        detector.label, searches = label, {label: run.search_of(label)}
+    # Else the model has changed since.
+    unchanged = [
+        searches[part.label]
+        for part in split_labels([detector])
+        if part.label in searches and part.fingerprint == searches[part.label].fingerprint
+    ]
+    detector = _renamed(detector, {name: search.label for name, search in searches.items()})
+    for search in unchanged:
+        _give_threshold(run, search, detector)
+    path = folder / f"{_name(workspace, label if len(detector.labels) == 1 else None)}.fewcall"
     detector.save(path)
     return path
 
 
-def count_rows(run: Run, label: str) -> dict[str, int]:
-    """Of the tables of calls, and of the table of records."""
-    calls = Calls(run, Filter(), {label: run.threshold(label)}).count() if label in run.labels else 0
-    return {"calls": calls, "records": len(run.records(Filter(label=label)))}
+def _renamed(detector: Detector, names: dict[str, str]) -> Detector:
+    if all(old == new for old, new in names.items()):
+        return detector
+    excerpts = [one.relabelled(lambda mark: names.get(mark.label, mark.label)) for one in detector.excerpts]
+    return Detector(excerpts, detector.method, [names.get(one, one) for one in detector.labels])
 
 
-def write_table(run: Run, label: str, table: str, folder: Path) -> Path:
-    stem = folder / file_name_for(label)
+def _give_threshold(run: Run, search: StoredSearch, detector: Detector) -> None:
+    call = detector.by_label[search.label]
+    # Some methods find other events at another threshold, and the sample says nothing of those.
+    same_events = detector.method.lowest_threshold is not None or search.threshold == search.lowest
+    found = run_estimate(run, search.label, search.threshold) if same_events else None
+    if found or search.threshold != call.threshold:
+        call.threshold, call.validation = search.threshold, found._asdict() if found else None
+    if call.validation and search.channel not in (None, detector.channel):
+        call.validation["channel"] = search.channel
+
+
+def _name(workspace: Workspace, label: str | None) -> str:
+    return file_name_for(label or Path(workspace.name).stem)
+
+
+def count_rows(run: Run, label: str | None) -> dict[str, int]:
+    """Of the tables of calls, and of the table of records. Here and below, None is every label."""
+    thresholds = {one: run.threshold(one) for one in run.labels if label in (None, one)}
+    return {
+        "calls": Calls(run, Filter(), thresholds).count(),
+        "records": len(run.records(Filter(label=label))),
+    }
+
+
+def write_table(workspace: Workspace, label: str | None, table: str, folder: Path) -> Path:
+    run, stem = workspace.run, folder / _name(workspace, label)
     if table == "marks":
         return _write_records(run, label, Path(f"{stem}-marks{FORMATS['raven']}"))
     if table not in FORMATS:
@@ -48,16 +84,16 @@ def write_table(run: Run, label: str, table: str, folder: Path) -> Path:
         several = (
             len({*read_paths(db, limit=2), *(one.path for one in read_files(db, with_records=True))}) > 1
         )
-    if table == "audacity" and several:
+    if table in LABEL_FORMATS and several:
         stem.mkdir()
         export(run, stem, format=table, label=label, per_file=True)
-        return Path(shutil.make_archive(f"{stem}-audacity", "zip", stem))
+        return Path(shutil.make_archive(f"{stem}-{table}", "zip", stem))
     path = Path(f"{stem}-detections{FORMATS[table]}")
     export(run, path, format=table, label=label)
     return path
 
 
-def _write_records(run: Run, label: str, path: Path) -> Path:
+def _write_records(run: Run, label: str | None, path: Path) -> Path:
     """Each as it was drawn or judged. The column `verdict` is one that every reader of marks here knows."""
     with run.snapshot() as db:
         calls = records_as_detections(db, Filter(label=label))

@@ -13,6 +13,7 @@ import numpy as np
 
 from fewcall.cores import one_blas_thread, usable_cores
 from fewcall.errors import AudioError, FewcallError, InputError
+from fewcall.merging import best_labels
 from fewcall.methods import load_method
 from fewcall.methods.base import NOTHING_FOUND, Found
 from fewcall.run.browsing import read_state
@@ -24,7 +25,7 @@ from fewcall.scan.search import Plan, SearchedSpan, join_spans
 from fewcall.searching import MAX_WORKERS, even_spans
 from fewcall.spans import WHOLE, Span
 from fewcall.workbench.recordings import CHANGED, catch_up
-from fewcall.workbench.teaching import gather, learn
+from fewcall.workbench.teaching import drop_unused_detectors, learn
 from fewcall.workbench.workspace import Workspace
 
 _WARM_UP_DELAY_S = 1.0  # the first view is drawn by then
@@ -36,22 +37,30 @@ class Live:
     """A recording being searched. The run takes a recording whole, so until then its events wait here."""
 
     file: ListedFile
+    labels: tuple[str, ...]
     stored_s: float  # how far a cancelled search of it came
     duration_s: float = 0.0
     spans: list[tuple[Span, Future[SearchedSpan | None]]] = field(default_factory=list)
-    steps: list[tuple[float, Found]] = field(default_factory=list)  # as they arrive from any span
+    steps: list[tuple[str, float, Found]] = field(
+        default_factory=list
+    )  # as they come, for any label and span
 
-    @property
-    def found(self) -> Found:
-        return np.concatenate([NOTHING_FOUND, *(found for _, found in self.steps[:])])
+    def found(self, label: str) -> Found:
+        """A lone label's events only ever grow at the end. Rivals may take a sound from one another."""
+        parts = {one: [NOTHING_FOUND] for one in self.labels}
+        for one, _, found in self.steps[:]:
+            parts[one].append(found)
+        every = {one: np.concatenate(own) for one, own in parts.items()}
+        return (best_labels(every) if len(every) > 1 else every)[label]
 
     @property
     def done_bytes(self) -> float:
-        return self.file.size * sum(seconds for seconds, _ in self.steps[:]) / (self.duration_s or 1)
+        done_s = sum(seconds for _, seconds, _ in self.steps[:]) / len(self.labels)
+        return self.file.size * done_s / (self.duration_s or 1)
 
 
 class Finder:
-    """Runs one search at a time, for `label`. `number` counts the searches."""
+    """Runs one search at a time, for `label` and the `labels` that it competes with. `number` counts them."""
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
@@ -61,6 +70,7 @@ class Finder:
         self._live: deque[Live] = deque()
         self._stored_bytes = self._total_bytes = 0
         self.label: str | None = None
+        self.labels: list[str] = []
         self.number = 0
         self.running = False
         self.problem = ""
@@ -72,7 +82,7 @@ class Finder:
         return min(done_bytes / self._total_bytes, 1.0) if self._total_bytes else None
 
     def live(self, label: str) -> dict[str, Live]:
-        return {live.file.path: live for live in self._live.copy() if label == self.label}
+        return {live.file.path: live for live in self._live.copy() if label in live.labels}
 
     def warm_up(self) -> None:
         """Load the model soon, once, while the user marks. Find reports any fault."""
@@ -92,6 +102,7 @@ class Finder:
         self.require_idle()
         self.number += 1
         self._stored_bytes = self._total_bytes = 0
+        self.labels = self._workspace.together_with(label)
         self.label, self.running, self.problem = label, True, ""
         self._cancelled.clear()
         thread = threading.Thread(target=self._work, args=(label, first_file), daemon=True)
@@ -115,7 +126,7 @@ class Finder:
         workspace = self._workspace
         try:
             channel, expansion = workspace.channel, workspace.time_expansion
-            detector = learn(workspace, label, gather(workspace, label))
+            detector, parts = learn(workspace, label)
             if self._cancelled.is_set():
                 return
             # Searching once this low lets the slider act without another search.
@@ -123,11 +134,12 @@ class Finder:
             with write_run(workspace.run.folder) as writer, one_blas_thread():
                 with workspace.changing:
                     writer.begin_workbench_search(
-                        detector,
+                        parts,
                         lowest=lowest,
                         channel=channel if channel > 1 else None,
                         time_expansion=expansion,
                     )
+                    drop_unused_detectors(workspace)
                 wanted = [(detector, writer.searches[0].lowest)]
                 self._search_all(
                     writer, Plan(workspace.run.audio_folder, wanted, None, channel, expansion), first_file
@@ -169,17 +181,23 @@ class Finder:
             return
         state = read_state(writer.db, writer.searches[0].id, file.path)
         size, modified_ns = size_and_time(plan.root / file.path)
-        live = Live(file._replace(size=size, modified_ns=modified_ns), state.seconds if state else 0.0)
+        labels = tuple(target.label for target in plan.targets)
+        live = Live(
+            file._replace(size=size, modified_ns=modified_ns), labels, state.seconds if state else 0.0
+        )
         spans = [WHOLE]
         with suppress(AudioError), plan.open(file) as (audio, _):  # the search reports the cause
             live.duration_s = audio.n_samples / audio.rate
-            spans = even_spans(live.duration_s, plan.detectors[0][0].searcher.span_s, cores)
+            shortest = [target.searcher.span_s for target in plan.targets]
+            spans = even_spans(
+                live.duration_s, None if None in shortest else max(filter(None, shortest)), cores
+            )
 
         def search(span: Span) -> SearchedSpan | None:
             if self._cancelled.is_set():
                 return None
             return plan.search(
-                live.file, span, on_found=lambda _, *step: live.steps.append(step), stop=self._cancelled
+                live.file, span, on_found=lambda *step: live.steps.append(step), stop=self._cancelled
             )
 
         live.spans = [(span, pool.submit(search, span)) for span in spans]

@@ -1,4 +1,4 @@
-"""Loading a table of marks into the work: under the right label, on the right recordings, and once."""
+"""Loading a table of marks into the work: under the right labels, on the right recordings, and once."""
 
 import hashlib
 from collections import Counter, defaultdict
@@ -11,10 +11,10 @@ import numpy as np
 
 from fewcall.errors import InputError
 from fewcall.examples.check import ROLES, place_marks
-from fewcall.examples.choose import Selection, select_marks
+from fewcall.examples.choose import MAX_LABELS, Selection, select_marks
 from fewcall.matching import overlap, qualifying_pairs
 from fewcall.run.migration import MARKS_OF_FORMAT_1
-from fewcall.run.rows import Change, Filter, Record, Verdict
+from fewcall.run.rows import Change, Record, Verdict
 from fewcall.tables import read_mark_table
 from fewcall.workbench import editing
 from fewcall.workbench.locating import locate
@@ -24,6 +24,7 @@ from fewcall.workbench.workspace import UNNAMED, Workspace
 _VERDICTS: tuple[Verdict, ...] = ("yes", "no", "unsure")  # of ROLES
 _NAMELESS = ("", "POS", UNNAMED)
 _REPEAT = 0.9  # the overlap from which a mark is one that is there already, as another program saved it
+_NOT = "not "  # "not owl" is how people, and format 1, label the look-alikes of an owl
 _LOADED = "loaded"
 
 Into: TypeAlias = Literal["own", "examples", "counter-examples"]
@@ -33,13 +34,14 @@ Into: TypeAlias = Literal["own", "examples", "counter-examples"]
 class Choices:
     """What the user has said of a table; None where they have not been asked.
 
-    `label` is the table's label to load. Where that is not the call on show, it goes `into` a label
-    of its "own", or among that call's "examples" or "counter-examples".
+    `labels` are the table's labels to load, or if empty all of them, and `as_one` ignores its labels.
+    A lone one that is not the call on show goes `into` a label of its "own", or among that call's
+    "examples" or "counter-examples".
     """
 
-    label: str | None = None
+    labels: Sequence[str] | None = None
     counter_labels: Sequence[str] = ()
-    others_are_counter: bool = False
+    as_one: bool = False
     into: Into | None = None
     same_recordings: bool | None = None
 
@@ -53,6 +55,8 @@ class Undecided(InputError):
 
 
 class Loaded(NamedTuple):
+    """`label` is the one to show."""
+
     label: str
     changes: list[Change]
     notes: list[str]
@@ -70,67 +74,83 @@ def load_table(
     With `once`, marks that were ever loaded are left out, so that deleted ones do not come back.
     """
     selection = _select(table, label, choices)
-    label = _target_label(workspace, label, selection, choices)
-    records = _as_records(workspace, selection, label, choices, shown)
+    names = _target_labels(workspace, label, selection, choices)
+    records = _as_records(workspace, selection, names, choices, shown)
     known = set(workspace.run.recall(_LOADED) or ())
     digests = [_digest(workspace, one) for one in records]
     if once:
         records = [one for one, digest in zip(records, digests, strict=True) if digest not in known]
     if once and _loaded_in_format_1(workspace, records):
-        if gone := len(_not_there_yet(workspace, label, records)):
+        if gone := len(_not_there_yet(workspace, records)):
             selection.notes.append(
                 f"An earlier fewcall loaded this table, so its other marks count as deleted: {gone:,}. "
                 "To have them, use Load marks on the page."
             )
         records = []
     changes: list[Change] = []
-    if records := _not_there_yet(workspace, label, records):
-        workspace.add_label(label)
-        changes = editing.change(workspace, label, [(None, one) for one in records])
+    if records := _not_there_yet(workspace, records):
+        workspace.add_labels(*sorted({one.label for one in records}, key=[*names.values()].index))
+        changes = editing.change(workspace, [(None, one) for one in records])
     workspace.run.remember(_LOADED, sorted(known.union(digests)))
     if overruled := sum(before is not None for before, _ in changes):
         selection.notes.append(f"They overrule earlier marks or verdicts: {overruled:,}.")
+    label = label if label in names.values() else next(iter(names.values()))
     return Loaded(workspace.present_name(label) or workspace.labels[0], changes, selection.notes)
 
 
 def _select(table: Path, label: str, choices: Choices) -> Selection:
-    read = read_mark_table(table).without_points()
+    column = "none" if choices.as_one else None
+    read = read_mark_table(table, label_column=column).without_points()
     labels = Counter(mark.label for mark in read.marks or read.negative)
-    # "not owl" is how people, and format 1, label the look-alikes of an owl.
-    opposites = {f"not {one}" for one in (*labels, label)}
+    opposites = {_NOT + one for one in (*labels, label)}
     offered = Counter(
         {one: n for one, n in labels.items() if one not in {*opposites, *choices.counter_labels}}
     )
-    if len(offered) > 1 and choices.label is None:
-        listed = ", ".join(f"{one!r} ({n})" for one, n in offered.most_common(30))
-        message = f"{table} has several labels: {listed}. Choose one with --label."
-        raise Undecided(message, labels=offered.most_common())
-    chosen = next(iter(offered), label) if choices.label is None else choices.label
+    # Such labels may well be numbers or remarks.
+    doubtful = "" in offered or len(offered) > MAX_LABELS or len(offered) == offered.total() > 2
+    if len(offered) > 1 and doubtful and choices.labels is None:
+        raise Undecided(f"{table} has several labels. Choose with --label.", labels=offered.most_common())
     counter_labels = [
-        one
-        for one in labels
-        if one == f"not {chosen}" or (choices.others_are_counter and one != chosen and one in offered)
+        one for one in labels if one in {_NOT + own for own in choices.labels or offered or [label]}
     ]
-    wanted = choices.label if choices.label is not None or not offered else chosen
-    return select_marks(table, label=wanted, counter_label=[*choices.counter_labels, *counter_labels])
+    selection = select_marks(
+        table,
+        label=choices.labels or (None if labels.keys() & opposites <= {*counter_labels} else [*offered]),
+        counter_label=[*choices.counter_labels, *counter_labels],
+        label_column=column,
+    )
+    if not choices.labels and read.format != "dcase":
+        # A label without an example teaches no detector, but its noes are someone's work all the same.
+        bare = {mark.label for mark in (*read.negative, *read.unsure)} - {"", *labels}
+        selection.counter_examples += [mark for mark in read.negative if mark.label in bare]
+        selection.unsure += [mark for mark in read.unsure if mark.label in bare]
+        selection.labels += tuple(sorted(bare))
+    return selection
 
 
-def _target_label(workspace: Workspace, label: str, selection: Selection, choices: Choices) -> str:
-    named = selection.label
-    if named in _NAMELESS or not named.isprintable() or named.casefold() == label.casefold():
-        return label
+def _target_labels(
+    workspace: Workspace, label: str, selection: Selection, choices: Choices
+) -> dict[str, str]:
+    """From the table's labels to the work's."""
+    named, labels = selection.label, workspace.labels
+    # Letter case tells labels apart only where the table itself uses both spellings.
+    spellings = {one.casefold(): one for one in labels if one not in selection.labels}
+    known = {one: one if one in labels else spellings.pop(one.casefold(), None) for one in selection.labels}
+    if len(known) > 1:
+        return {one: own or one.strip() for one, own in known.items()}
+    if named in _NAMELESS or not named.isprintable() or known[named] == label:
+        return {named: label}
     if choices.into == "counter-examples":
         selection.examples, selection.counter_examples, selection.unsure = [], selection.examples, []
     if choices.into in ("examples", "counter-examples"):
-        return label
-    existing = next((one for one in workspace.labels if one.casefold() == named.casefold()), None)
-    if existing or choices.into == "own" or (label == UNNAMED and not workspace.holds_work(label)):
-        return existing or named
+        return {named: label}
+    if known[named] or choices.into == "own" or (label == UNNAMED and not workspace.holds_work(label)):
+        return {named: known[named] or named}
     raise Undecided(f"These are marks of '{named}', not '{label}'.", other_label=named)
 
 
 def _as_records(
-    workspace: Workspace, selection: Selection, label: str, choices: Choices, shown: str | None
+    workspace: Workspace, selection: Selection, names: dict[str, str], choices: Choices, shown: str | None
 ) -> list[Record]:
     table, root = selection.table, workspace.run.audio_folder
     assert table
@@ -159,15 +179,22 @@ def _as_records(
     for role in ROLES:
         own = (mark for mark in getattr(selection, role) if mark.file in files)
         setattr(selection, role, [replace(mark, file=str(root / files[mark.file])) for mark in own])
-    names = {str(root / file): file for file in files.values()}
+    paths = {str(root / file): file for file in files.values()}
     placed = place_marks(selection, [], time_expansion=workspace.time_expansion)
     _adopt_channel(workspace, {one.channel for one in placed}, selection)
     return [
-        Record(names[mark.file], mark.start, mark.end, label, verdict, *(mark.band or (None, None)))
+        Record(paths[mark.file], mark.start, mark.end, label, verdict, *(mark.band or (None, None)))
         for one in placed
         for role, verdict in zip(ROLES, _VERDICTS, strict=True)
         for mark in getattr(one, role)
+        for label in _spoken_of(mark.label, names)
     ]
+
+
+def _spoken_of(label: str, names: dict[str, str]) -> list[str]:
+    """A counter-example whose label names none of the calls is one for them all."""
+    own = names.get(label) or names.get(label.removeprefix(_NOT))
+    return [own] if own else [*names.values()]
 
 
 def _adopt_channel(workspace: Workspace, channels: set[int], selection: Selection) -> None:
@@ -181,13 +208,13 @@ def _adopt_channel(workspace: Workspace, channels: set[int], selection: Selectio
         workspace.configure(channel=max(channels))
 
 
-def _not_there_yet(workspace: Workspace, label: str, records: list[Record]) -> list[Record]:
+def _not_there_yet(workspace: Workspace, records: list[Record]) -> list[Record]:
     """A mark is there if one that says the same has all but the same times."""
-    new: dict[tuple[str, Verdict], list[Record]] = defaultdict(list)
-    old: dict[tuple[str, Verdict], list[Record]] = defaultdict(list)
-    for group, own in ((new, records), (old, workspace.run.records(Filter(label=label)))):
+    new: dict[tuple[str, str, Verdict], list[Record]] = defaultdict(list)
+    old: dict[tuple[str, str, Verdict], list[Record]] = defaultdict(list)
+    for group, own in ((new, records), (old, workspace.run.records())):
         for one in own:
-            group[one.file, one.verdict].append(one)
+            group[one.file, one.label, one.verdict].append(one)
     repeats = set()
     for key in new.keys() & old.keys():
         mine, theirs = (np.array([(one.start, one.end) for one in group[key]]) for group in (new, old))

@@ -13,7 +13,7 @@ from fewcall.run.searches import COPIES
 from fewcall.run.writer import RunWriter, write_run
 from fewcall.scan.listing import list_recordings
 from fewcall.workbench.recordings import catch_up, catch_up_with_records
-from fewcall.workbench.teaching import starting_detector
+from fewcall.workbench.starting import starting_detector
 from fewcall.workbench.workspace import Workspace
 
 
@@ -57,19 +57,18 @@ def open_workspace(
 
 
 def _start_from(workspace: Workspace, start: Detector) -> None:
-    """A detector of another animal becomes another label of the work."""
-    kept = filter(None, (starting_detector(workspace, label) for label in workspace.labels))
-    if start.fingerprint in (Detector.load(path).fingerprint for path in kept):
+    """A detector of other animals adds its labels to the work."""
+    kept = {starting_detector(workspace, label) for label in workspace.labels}
+    if start.fingerprint in (Detector.load(path).fingerprint for path in kept if path):
         return
-    if workspace.holds_work(start.label):
+    if any(workspace.holds_work(label) or workspace.is_named_by_file(label) for label in start.labels):
         raise _done_without(workspace, "detector")
     copy = f"{COPIES}/start-{start.fingerprint}.fewcall"
     channel = workspace.settings.channel if workspace.holds_work() or start.channel == 1 else start.channel
-    label = workspace.add_label(start.label)
+    workspace.add_labels(*start.labels)
     start.save(workspace.run.folder / copy)
-    workspace.configure(
-        labels=workspace.labels, starts=workspace.settings.starts | {label: copy}, channel=channel
-    )
+    starts = workspace.settings.starts | {label.strip(): copy for label in start.labels}
+    workspace.configure(labels=workspace.labels, starts=starts, channel=channel)
 
 
 def _done_without(workspace: Workspace, option: str) -> InputError:

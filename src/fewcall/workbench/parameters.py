@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import date
 from typing import Any, cast, get_args
@@ -14,6 +14,8 @@ from fewcall.workbench.loading import Choices, Into
 
 _LONGEST_S = 1e9
 _HIGHEST_HZ = 1e8
+
+LabelOf = Callable[[str | None], str]  # from the one that a record names, if any, to its present name
 
 
 @dataclass(frozen=True)
@@ -82,19 +84,26 @@ class Parameters:
         return where
 
     def choices(self) -> Choices:
-        # Quoted, so that choosing the marks with no label differs from not choosing.
-        label, same = self.optional_text("choice"), self._one_of("same", ("true", "false"))
+        # A label is quoted, so that any differs from "each" and "one", and the empty one from no choice.
+        choice, same = self.optional_text("choice"), self._one_of("same", ("true", "false"))
         return Choices(
-            label=label and label[1:-1],
-            others_are_counter=bool(self.optional_text("others")),
+            labels=None if choice is None else [] if choice in ("each", "one") else [choice[1:-1]],
+            as_one=choice == "one",
             into=cast(Into | None, self._one_of("into", get_args(Into))),
             same_recordings=None if same is None else same == "true",
         )
 
-    def changes(self, label: str) -> list[Change]:
+    def record(self, label_of: LabelOf) -> Record | None:
+        try:
+            return _record(self.values.get("record"), label_of)
+        except (TypeError, ValueError, OverflowError):
+            raise InputError("Give 'record' as a mark or verdict.") from None
+
+    def changes(self, label_of: LabelOf) -> list[Change]:
         try:
             return [
-                (_record(before, label), _record(after, label)) for before, after in self.values["changes"]
+                (_record(before, label_of), _record(after, label_of))
+                for before, after in self.values["changes"]
             ]
         except (KeyError, TypeError, ValueError, OverflowError):
             raise InputError("Give 'changes' as pairs of a mark or verdict before and after.") from None
@@ -105,19 +114,19 @@ class Parameters:
         return text
 
 
-def _record(values: Any, label: str) -> Record | None:
+def _record(values: Any, label_of: LabelOf) -> Record | None:
     """The reverse of `editing.as_item`."""
     if values is None:
         return None
     given = Parameters(dict(values))
     low, high = (given.optional_number(edge, 0, _HIGHEST_HZ) for edge in ("low", "high"))
-    id_ = given.optional_text("id")
+    id_, detection = given.optional_text("id"), given.optional_number("detection", 1, 2**53)
     if low is None or high is None:
         low = high = None
     return Record(
         given.text("file"),
         *given.span(),
-        label=label,
+        label=label_of(given.optional_text("label")),
         verdict=given.verdict("verdict") or "yes",
         low_hz=low,
         high_hz=high,
@@ -125,4 +134,5 @@ def _record(values: Any, label: str) -> Record | None:
         fingerprint=given.optional_text("fingerprint"),
         sample=given.optional_text("sample"),
         id=None if id_ is None else int(id_[1:16]),
+        detection=None if detection is None else int(detection),
     )

@@ -10,7 +10,7 @@ from fewcall.run.clock import night_of
 from fewcall.run.detections import count_by_site_and_night
 from fewcall.run.rows import Detection, Filter, Record
 from fewcall.validation.sample import load_sample
-from fewcall.workbench.teaching import starting_detections
+from fewcall.workbench.starting import starting_detections
 from fewcall.workbench.workspace import Workspace
 
 LENGTH = 120

@@ -10,7 +10,7 @@ from fewcall.run.rows import Filter, StoredSearch
 from fewcall.workbench.editing import as_item
 from fewcall.workbench.finder import Finder
 from fewcall.workbench.recordings import CHANGED, MISSING, catch_up, signature
-from fewcall.workbench.teaching import count_taught, gather, is_learned
+from fewcall.workbench.teaching import count_taught, found_together, gather, is_learned
 from fewcall.workbench.workspace import Workspace
 
 
@@ -28,7 +28,7 @@ class Status:
         self._change = secrets.token_hex(4)
 
     def describe(self, label: str, file: str | None, known_revision: str | None) -> dict[str, Any]:
-        """The `records` come along unless the page has `known_revision` of them."""
+        """The records come along unless the page has `known_revision` of them."""
         workspace, finder, run = self._workspace, self._finder, self._workspace.run
         # Read first: a search that is over has stored all that is read below.
         running, live = finder.running, finder.live(label).get(file or "")
@@ -65,36 +65,39 @@ class Status:
             else [state.cause, state.notes]
             if state
             else [],
-            "records": None if revision == known_revision else summary["records"],
+            **(dict.fromkeys(("records", "other_records")) if revision == known_revision else {}),
             "threshold": search.threshold if search else 0.5,
             "search": {
-                "running": running and finder.label == label,
-                "busy_with": finder.label if running and finder.label != label else None,
+                "running": running and label in finder.labels,
+                "busy_with": finder.label if running and label not in finder.labels else None,
                 "number": finder.number,
                 "done": finder.done,
-                "problem": finder.problem if finder.label == label else "",
+                "problem": finder.problem if label in finder.labels else "",
                 "file": live and file,
             },
         }
 
     def _summarise_work(self, label: str) -> dict[str, Any]:
         workspace, run = self._workspace, self._workspace.run
-        teaching, search = gather(workspace, label), run.searches.get(label)
+        taught, records = gather(workspace, label), run.records()
+        teaching = taught[label]
         examples, counter_examples = count_taught(workspace, label, teaching)
         aside = Counter(one.file for one in run.records(Filter(label=label), set_aside=True))
         return {
             "name": workspace.name,
             "folder": str(run.folder),
             "writable": run.database.writable,
-            "scanned": label in workspace.scans,
+            "named_by_file": workspace.is_named_by_file(label),
             "label": label,
             "labels": workspace.labels,
+            "rivals": [one for one in taught if one != label],
             "examples": examples,
             "counter_examples": counter_examples,
-            "improvable": examples > 0 and not (search and is_learned(workspace, search, teaching)),
+            "improvable": examples > 0 and not is_learned(workspace, label, taught),
             "notes": teaching.notes,
             "set_aside": aside.most_common(),
-            "records": [as_item(one) for one in run.records(Filter(label=label))],
+            "records": [as_item(one) for one in records if one.label == label],
+            "other_records": [as_item(one) for one in records if one.label != label],
         }
 
     def _summarise_searches(self, label: str) -> dict[str, Any]:
@@ -114,5 +117,6 @@ class Status:
         return {
             "detector": current and describe(current),
             "searches": [describe(one) for one in searches],
+            "saved_labels": len(found_together(self._workspace, current)) if current else 0,
             "files": files._asdict(),
         }

@@ -23,6 +23,11 @@ def begin_or_enlarge(run: Run, label: str) -> None:
         enlarge_sample(run, label, sample)
 
 
+def is_begun(run: Run, label: str) -> bool:
+    sample = load_sample(run, label)
+    return bool(sample and sample.progress(run).answers)
+
+
 def summary(run: Run, label: str, wanted: float) -> dict[str, Any] | None:
     """The estimate at every threshold that the page can set, and the threshold for the `wanted` precision."""
     sample = load_sample(run, label)

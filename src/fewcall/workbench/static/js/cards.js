@@ -1,11 +1,11 @@
 // The grid: a small spectrogram for each of state.items, fetched as it nears the screen.
 
-import { $, element } from "./dom.js";
+import { $, element, labelColour } from "./dom.js";
 import { clamp, duration, nightName, time } from "./format.js";
 import { exposure, fetchPictures, paintPicture, palette } from "./picture.js";
 import { playCall } from "./player.js";
 import { nightKey } from "./presence.js";
-import { isMark, isSelected, on, set, state, toneOf } from "./state.js";
+import { givenLabel, isMark, isSelected, on, set, state, toneOf } from "./state.js";
 import { anticipate, reveal, typical } from "./view.js";
 
 const grid = $("#cards");
@@ -94,11 +94,12 @@ function makeCard(item, window) {
 
 function decorate() {
   for (const { node, badge, item } of cards.values()) {
-    const tone = toneOf(item);
-    const look = [tone, isSelected(item), state.saving.has(item.id)];
+    const [tone, given] = [toneOf(item), givenLabel(item)];
+    const look = [tone, isSelected(item), state.saving.has(item.id), given];
     if (String(look) === node.look) continue;
     Object.assign(node, { look: String(look), ariaSelected: look[1], ariaBusy: look[2] }).dataset.tone = tone;
-    Object.assign(badge, { textContent: BADGES[tone] ?? "", hidden: !BADGES[tone] });
+    Object.assign(badge, { textContent: given ? `→ ${given}` : (BADGES[tone] ?? ""), hidden: !BADGES[tone] });
+    badge.style.background = given ? labelColour(state.status.labels.indexOf(given)) : "";
   }
 }
 

@@ -40,6 +40,10 @@ const style = getComputedStyle(document.documentElement);
 const colours = {};
 export const colour = (name) => (colours[name] ??= style.getPropertyValue(`--${name}`));
 
+// Chosen to stand out on the spectrogram, and from the red of a no. Further labels go round the hues.
+const LABEL_COLOURS = ["#58d3f7", "#ffe14d", "#6fe86a", "#ffa3e0", "#ffffff", "#ff9f40", "#7f9bff", "#2fd6b0", "#c9b78a"];
+export const labelColour = (number) => LABEL_COLOURS[number] ?? `hsl(${30 + ((137.5 * number) % 290)} 85% 72%)`;
+
 /** Returns a function that has `draw(context, width, height)` run before the next frame. So does a resize. */
 export function painter(canvas, draw) {
   let waiting = false;

@@ -3,7 +3,7 @@
 import { download, get, inTurn, newestOnly } from "./api.js";
 import { $, $$, element, toast } from "./dom.js";
 import { count, duration, hertz, nightName, thresholdText, whole } from "./format.js";
-import { on, state } from "./state.js";
+import { hasSeveralLabels, on, state } from "./state.js";
 import { jumpToRecording } from "./view.js";
 
 const getRecordings = newestOnly();
@@ -59,15 +59,19 @@ async function listRecordings() {
 
 export const turnRecording = (turn) => jumpToRecording(state.recording.file, turn);
 
+const exported = () => ({ all: (hasSeveralLabels() && $("#all-labels").checked) || null });
+
 async function countRows() {
   for (const span of $$("#exports [data-rows]")) span.textContent = "…";
-  const rows = await inTurn(() => get("export/rows"));
+  const rows = await inTurn(() => get("export/rows", exported()));
   for (const span of $$("#exports [data-rows]")) span.textContent = count(rows[span.dataset.rows], "row");
+  for (const button of $$("[data-table]"))
+    button.disabled = button.dataset.table === "marks" ? !rows.records : !rows.records && !rows.calls && !state.status.detector;
 }
 
 async function exportTable(table) {
   $("#exports").hidePopover();
-  const name = await inTurn(() => download("export", { table }));
+  const name = await inTurn(() => download("export", { table, ...exported() }));
   const unsearched = state.status.files.waiting + state.status.files.failed;
   const gap =
     unsearched && table !== "marks"
@@ -81,20 +85,21 @@ export async function saveDetector() {
   const unused = state.status.improvable
     ? " Marks and verdicts since the last search are not in it until you Improve."
     : "";
-  toast(`Downloaded ${name}, with threshold ${thresholdText(state.threshold)}.${unused}`);
+  const { saved_labels: labels } = state.status;
+  const what = labels > 1 ? `${whole(labels)} labels, each with its threshold` : `threshold ${thresholdText(state.threshold)}`;
+  toast(`Downloaded ${name}, with ${what}.${unused}`);
 }
 
 $("#recording").addEventListener("click", listRecordings);
 $("#recording-search").oninput = listRecordings;
 $("#export").addEventListener("click", countRows);
+$("#all-labels").onchange = countRows;
 $("#save").onclick = saveDetector;
 for (const button of $$("[data-table]")) button.onclick = () => exportTable(button.dataset.table);
 
-on("status records", () => {
+on("status", () => {
   const { detector, name, folder } = state.status;
   $("#save").disabled = !detector;
-  for (const button of $$("[data-table]"))
-    button.disabled = !state.records.length && (button.dataset.table === "marks" || !detector);
   $("#saved").title = `Kept in ${folder}`;
   document.title = `${name} · fewcall`;
   if (!state.recording) $("#recording").replaceChildren(element("span", {}, name));

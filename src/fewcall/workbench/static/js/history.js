@@ -2,30 +2,22 @@
 
 import { isConnected, post, save } from "./api.js";
 import { $, toast } from "./dom.js";
-import { on, recordOf, set, state, withRecords } from "./state.js";
-import { noteChange } from "./sync.js";
+import { isRecord, recordOf, set, state, verdictOf, withRecords } from "./state.js";
+import { noteChange, showLabel } from "./sync.js";
 import { reveal } from "./view.js";
 
-const histories = new Map(); // by label
-
-function history() {
-  const label = state.status?.label;
-  if (!histories.has(label)) histories.set(label, { done: [], undone: [] });
-  return histories.get(label);
-}
-
-export const renameHistory = (label) => histories.set(label, history());
+const [done, undone] = [[], []]; // of all labels, as one step may change several
 
 function showButtons() {
-  $("#undo").disabled = !history().done.length;
-  $("#redo").disabled = !history().undone.length;
+  $("#undo").disabled = !done.length;
+  $("#redo").disabled = !undone.length;
 }
 
 /** Each change is [before, after]. The page shows them once the server has stored them. */
-export function adopt(changes) {
+function adopt(changes) {
   const touched = new Set(changes.flat().map((record) => record?.id));
-  const added = changes.map(([, after]) => after).filter(Boolean);
-  set(withRecords([...state.records.filter(({ id }) => !touched.has(id)), ...added]));
+  const kept = [...state.records, ...state.otherRecords].filter(({ id }) => !touched.has(id));
+  set(withRecords([...kept, ...changes.map(([, after]) => after).filter(Boolean)], state.status.label));
 }
 
 /** Post a change. Resolves to all that the server changed, which includes the records that it overruled. */
@@ -39,12 +31,20 @@ export async function store(path, body) {
   }
 }
 
-/** `name` says what undoing takes back, and `item` is selected again afterwards. */
+/** `name` says what undoing takes back, and the label on show and `item` come back with it. */
 export function remember(name, changes, item = null) {
   if (!changes.length) return;
-  history().done.push({ name, changes, item });
-  history().undone.length = 0;
+  done.push({ name, changes, item, label: state.status.label });
+  undone.length = 0;
   showButtons();
+}
+
+/** A yes for `label`, and a no for the item's own if that is another. Resolves to the yes. */
+export async function storeLabel(item, label, expect = verdictOf(item)) {
+  const which = isRecord(item) ? { record: recordOf(item) ?? item } : { id: item.id, expect };
+  const changes = await store("relabel", { ...which, to: label });
+  remember(`giving the label "${label}"`, changes, item);
+  return changes.map(([, after]) => after).find((one) => one?.label === label) ?? item;
 }
 
 async function reverse(from, to, verb) {
@@ -62,6 +62,7 @@ async function reverse(from, to, verb) {
   to.push({ ...from.pop(), changes });
   showButtons();
   toast(`${verb}ne: ${step.name}.`);
+  if (step.label !== state.status.label && state.status.labels.includes(step.label)) await showLabel(step.label);
   const [before, after] = changes[0] ?? [];
   const card = state.items.find(({ id }) => id === step.item?.id);
   set({ selected: card ?? recordOf(after) ?? null });
@@ -69,9 +70,9 @@ async function reverse(from, to, verb) {
   if (card ?? after ?? before) reveal(card ?? after ?? before).catch(() => {});
 }
 
-export const undo = () => save(() => reverse(history().done, history().undone, "Undo"));
-export const redo = () => save(() => reverse(history().undone, history().done, "Redo"));
+export const undo = () => save(() => reverse(done, undone, "Undo"));
+export const redo = () => save(() => reverse(undone, done, "Redo"));
 
 $("#undo").onclick = undo;
 $("#redo").onclick = redo;
-on("status", showButtons);
+showButtons();

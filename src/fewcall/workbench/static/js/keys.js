@@ -5,6 +5,7 @@ import { neighbour } from "./detections.js";
 import { $, element, toast } from "./dom.js";
 import { turnRecording } from "./header.js";
 import { redo, undo } from "./history.js";
+import { pressNumber, turnLabel } from "./labels.js";
 import { deleteSelected, toggleCounter } from "./marks.js";
 import { stop, toggle } from "./player.js";
 import { finishStretch } from "./recall.js";
@@ -16,6 +17,7 @@ import { showAll } from "./toolbar.js";
 import { judge } from "./verdicts.js";
 import { goBack, pan, zoom } from "./view.js";
 
+const NUMBERS = [..."123456789"];
 const sideways = (direction) => (event) =>
   isMarking() || event.shiftKey ? pan(direction / 3) : moveSelection(direction);
 const toNeighbour = (direction) => () =>
@@ -60,15 +62,17 @@ const KEYS = [
     },
   ],
   [
-    "1  2  3  4",
+    "M  J  V  R",
     "Mark, Judge, Validate, Recall",
-    { 1: () => goTo("mark"), 2: () => goTo("judge"), 3: () => goTo("validate"), 4: () => goTo("recall") },
+    { m: () => goTo("mark"), j: () => goTo("judge"), v: () => goTo("validate"), r: () => goTo("recall") },
   ],
   [
     "Page Up  Page Down",
     "Previous or next recording",
     { pageup: () => turnRecording(-1), pagedown: () => turnRecording(1) },
   ],
+  ["1 to 9", "Give the selected call that label; with none selected, show it", Object.fromEntries(NUMBERS.map((key) => [key, pressNumber]))],
+  ["L  Shift-L", "Next or previous label", { l: ({ shiftKey }) => turnLabel(shiftKey ? -1 : 1) }],
   ["G", "Go to a time", { g: () => $("#go-to").focus() }],
   ["B", "Go back to before the last jump", { b: goBack }],
   ["C", "Example or counter-example", { c: toggleCounter }],
@@ -97,7 +101,7 @@ addEventListener("keydown", (event) => {
     return;
   event.preventDefault();
   // A key held down must not judge calls that nobody has looked at.
-  if (!(event.repeat && ["y", "n", "u", "z", "enter"].includes(key))) actions[key](event);
+  if (!(event.repeat && ["y", "n", "u", "z", "enter", ...NUMBERS].includes(key))) actions[key](event);
 });
 
 // After a click the keys belong to the workbench again, not to the control that was clicked.

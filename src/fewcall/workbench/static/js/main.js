@@ -5,7 +5,6 @@ import { $, toast } from "./dom.js";
 import { filterFields, restoreFilters } from "./filters.js";
 import "./gestures.js";
 import "./keys.js";
-import "./labels.js";
 import "./overview.js";
 import { on, state } from "./state.js";
 import { goTo, loadItems } from "./steps.js";

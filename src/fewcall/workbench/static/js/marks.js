@@ -2,8 +2,9 @@
 
 import { save } from "./api.js";
 import { $, toast } from "./dom.js";
-import { remember, store } from "./history.js";
-import { isMark, on, recordOf, set, state } from "./state.js";
+import { remember, store, storeLabel } from "./history.js";
+import { isMark, labelOf, on, recordOf, set, state } from "./state.js";
+import { showLabel } from "./sync.js";
 import { selectedInView } from "./view.js";
 
 /** The server refuses if another tab has altered `before`. */
@@ -37,6 +38,18 @@ export const toggleCounter = () =>
   changeSelected("Select a mark first.", (record) =>
     storeUndoably("changing a mark", record, { ...record, verdict: record.verdict === "no" ? "yes" : "no" }),
   );
+
+/** While marking, the page follows the mark, so that the next box has its label too. */
+export const relabelMark = (label) =>
+  save(async () => {
+    if (!state.selected) return showLabel(label);
+    const item = selectedInView();
+    if (!item) return;
+    const said = labelOf(item) === label && recordOf(item)?.verdict === "yes";
+    const selected = said ? item : await storeLabel(item, label);
+    if (state.step === "mark") await showLabel(label);
+    set({ selected });
+  });
 
 $("#delete").onclick = deleteSelected;
 $("#counter").onclick = toggleCounter;

@@ -1,6 +1,6 @@
 // Find and Improve: their progress, what was learned, and whose detections are on show.
 
-import { inTurn, post, save } from "./api.js";
+import { get, inTurn, post, save } from "./api.js";
 import { $, ask, element, showOptions, toast } from "./dom.js";
 import { count, duration, hertz, whole } from "./format.js";
 import { stop } from "./player.js";
@@ -13,15 +13,18 @@ const ORIGINS = { scan: "The scan's detector", workbench: "Learned here" };
 const canGoOn = ({ detector, improvable }) => detector?.origin === "workbench" && !improvable;
 
 async function agreed() {
-  const { status, validation } = state;
+  const { status } = state;
   const paragraph = (text) => element("p", {}, text);
   if (!status.improvable) return true;
   if (status.detector?.origin === "scan") {
     const text = `The improved detector searches all ${count(status.files.total, "recording")} again. The scan's results are kept, and you can go back to them. You can cancel at any time and still save the detector.`;
     return ask("Improve and search again?", "Improve", paragraph(text));
   }
-  if (!validation?.counted) return true;
-  const text = "The sample's verdicts become examples, so the improved detector needs a new sample.";
+  const measured = await get("measured");
+  if (!measured.length) return true;
+  const text = status.rivals.length
+    ? `The labels are learned and searched together, so these will need a new sample: ${measured.join(", ")}.`
+    : "The sample's verdicts become examples, so the improved detector needs a new sample.";
   return ask("Improving voids the precision estimate", "Improve", paragraph(text));
 }
 
@@ -102,9 +105,10 @@ function show() {
   if (!status) return;
   const { search, detector } = status;
   const counters = status.counter_examples ? `, ${count(status.counter_examples, "counter-example")}` : "";
+  const rivals = status.rivals.length ? `, against ${count(status.rivals.length, "other label")}` : "";
   const lead = detector && status.improvable && !search.running ? "To learn from: " : "";
   $("#example-count").textContent = status.examples
-    ? lead + count(status.examples, "example") + counters
+    ? lead + count(status.examples, "example") + counters + rivals
     : "No examples yet";
   const resumable = canGoOn(status) && status.files.waiting > 0;
   $("#find span").textContent = !detector ? "Find calls" : resumable ? "Search the rest" : "Improve";

@@ -1,5 +1,6 @@
 // What the page knows. Each part listens for the keys that it shows.
 // An item is a detection, or a record: a person's mark or verdict, which may lie on a detection.
+// The steps are about one label. The other labels' items are drawn too, and can be selected and changed.
 
 export const state = {
   step: "mark",
@@ -8,10 +9,12 @@ export const state = {
   view: { start: 0, span: 1 },
   band: { low: 0, high: 1 },
   display: { brightness: 0, contrast: 0, sharpness: 0 },
-  records: [],
+  records: [], // of the label on show
+  otherRecords: [],
   marks: [], // the records that were drawn or loaded, in order of time
   draft: null, // the box being drawn or adjusted
   detections: [], // of this recording, by start
+  otherDetections: [], // likewise, each label's from its threshold up
   saving: new Set(), // ids whose verdict is on its way
   scores: [], // detections per score step, in all recordings
   learned: null, // the detector's band, length, self-test and notes
@@ -28,6 +31,7 @@ export const state = {
 
 const listeners = [];
 let recordsById = new Map(); // by their own ids, and by their detections'
+let labelsByBox = new Map(); // of the other labels' yeses
 
 export function on(keys, listener) {
   listeners.push({ keys: keys.split(" "), listener });
@@ -47,15 +51,25 @@ export const isMark = (item) => isRecord(item) && item.score == null;
 export const recordOf = (item) => recordsById.get(item?.id);
 export const verdictOf = (item) => recordOf(item)?.verdict ?? null;
 
+export const hasSeveralLabels = () => state.status?.labels.length > 1;
+export const labelOf = (item) => (recordOf(item) ?? item).label ?? state.status.label;
+const boxKey = ({ file, start, end }) => `${file} ${start} ${end}`;
+
+/** The other label that a rejected item was given, if any. */
+export const givenLabel = (item) => (verdictOf(item) === "no" ? labelsByBox.get(boxKey(recordOf(item))) : undefined);
+
 export const isSelected = (item) =>
   item.id === state.selected?.id || (recordOf(item) ?? false) === recordOf(state.selected);
 
-/** The changes to `set`, for these records. */
-export function withRecords(records) {
-  recordsById = new Map(records.flatMap((one) => [one.id, one.detection].filter(Boolean).map((id) => [id, one])));
+/** The changes to `set`, for these records of all labels. */
+export function withRecords(all, label) {
+  const [records, otherRecords] = [true, false].map((own) => all.filter((one) => (one.label === label) === own));
+  recordsById = new Map(all.flatMap((one) => [one.id, one.detection].filter(Boolean).map((id) => [id, one])));
+  labelsByBox = new Map(otherRecords.filter(({ verdict }) => verdict === "yes").map((one) => [boxKey(one), one.label]));
   const marks = records.filter(isMark).sort((a, b) => a.file.localeCompare(b.file) || a.start - b.start);
   return {
     records,
+    otherRecords,
     ...(JSON.stringify(marks) !== JSON.stringify(state.marks) && { marks }),
     ...(isRecord(state.selected) && { selected: recordOf(state.selected) ?? null }),
   };

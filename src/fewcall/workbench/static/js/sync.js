@@ -1,7 +1,7 @@
 // Keeps the page in step with the server, which a search, a scan or another tab may change.
 
 import { chooseLabel, coalesced, get, newestOnly } from "./api.js";
-import { loadDetections } from "./detections.js";
+import { loadDetections, loadOtherDetections } from "./detections.js";
 import { $, toast } from "./dom.js";
 import { clamp, thresholdText } from "./format.js";
 import { on, set, state, withRecords } from "./state.js";
@@ -35,9 +35,9 @@ function tellOfNewThreshold(before, { label, detector, threshold, search }) {
   }
 }
 
-function adopt({ records, ...status }) {
+function adopt({ records, other_records: others, ...status }) {
   const before = state.status;
-  const changes = { status, ...(records && withRecords(records)) };
+  const changes = { status, ...(records && withRecords([...records, ...others], status.label)) };
   const results = before?.results !== status.results;
   const otherDetector = before?.detector?.fingerprint !== status.detector?.fingerprint;
   if (before?.threshold !== status.threshold || results) changes.threshold = status.threshold;
@@ -49,6 +49,7 @@ function adopt({ records, ...status }) {
   if (before && (results || status.search.running)) loadScores();
   if ((results && before?.here !== status.here) || searchedHere(before) || searchedHere(status))
     loadDetections();
+  if (results) loadOtherDetections();
   if (results || records) loadValidation();
   const { file, signature, channel } = status.shown;
   const shown = state.recording;
@@ -86,8 +87,14 @@ async function poll(patient) {
 
 export const refresh = () => poll(false);
 
+export function showLabel(label) {
+  chooseLabel(label);
+  return refresh();
+}
+
 // What the status says of the recording can wait until it is drawn.
 on("recording", () => {
   loadDetections();
+  loadOtherDetections();
   noteChange();
 });

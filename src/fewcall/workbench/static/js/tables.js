@@ -1,25 +1,23 @@
 // Loading tables of marks, and asking what the server cannot decide of them.
 
-import { chooseLabel, post, save } from "./api.js";
+import { post, save } from "./api.js";
 import { $, ask, element, toast } from "./dom.js";
 import { count } from "./format.js";
 import { remember } from "./history.js";
 import { state } from "./state.js";
-import { refresh } from "./sync.js";
+import { showLabel } from "./sync.js";
 import { reveal, typical } from "./view.js";
 
 const menu = (ariaLabel, options) =>
   element("select", { ariaLabel }, ...options.map(([value, text]) => new Option(text, value)));
 
 async function askLabel(name, { labels }) {
-  const select = menu(
-    "Label",
-    labels.map(([label, number]) => [label, `${label || "No label"} (${number})`]),
-  );
-  const others = element("input", { type: "checkbox" });
-  const field = element("label", { className: "field" }, others, "Use the other labels as counter-examples");
-  const agreed = await ask(`Which call in ${name} do you want to find?`, "Load marks", select, field);
-  return agreed && { choice: `"${select.value}"`, others: others.checked || null };
+  const select = menu("Label", [
+    ["each", "Each label as a call of its own"],
+    ["one", `All as examples of "${state.status.label}"`],
+    ...labels.map(([label, number]) => [`"${label}"`, `Only ${label ? `"${label}"` : "those without a label"} (${number})`]),
+  ]);
+  return (await ask(`Which calls does ${name} mark?`, "Load marks", select)) && { choice: select.value };
 }
 
 async function askWhere(name, { other_label: other }) {
@@ -52,16 +50,16 @@ async function loadTable(table) {
     if (!answer) return `${name} was not loaded.`;
     Object.assign(choices, answer);
   }
-  chooseLabel(loaded.label);
-  await refresh();
+  await showLabel(loaded.label);
   remember(`loading ${name}`, loaded.changes);
   const added = loaded.changes.map(([, after]) => after).filter(Boolean);
   if (added.length) {
     const { length } = typical(added);
     await reveal(added.find(({ start, end }) => end - start === length));
   }
+  const labels = new Set(added.map(({ label }) => label));
   const outcome = added.length
-    ? `Loaded ${count(added.length, "mark")} of "${loaded.label}" from ${name}.`
+    ? `Loaded ${count(added.length, "mark")} of ${labels.size > 1 ? `${labels.size} labels` : `"${loaded.label}"`} from ${name}.`
     : `The marks of ${name} are here already.`;
   return [outcome, ...loaded.notes].join(" ");
 }

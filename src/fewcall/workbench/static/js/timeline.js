@@ -2,9 +2,9 @@
 
 import { boxOf, drawAxes, plotOf } from "./axes.js";
 import { detectionsInView } from "./detections.js";
-import { $, colour, painter } from "./dom.js";
+import { $, colour, labelColour, painter } from "./dom.js";
 import { clamp } from "./format.js";
-import { isMark, isSelected, on, state, toneOf } from "./state.js";
+import { givenLabel, hasSeveralLabels, isMark, isSelected, labelOf, on, state, toneOf } from "./state.js";
 import { drawTiles } from "./tiles.js";
 
 const canvas = $("#timeline");
@@ -12,8 +12,30 @@ const MOST_BOXES = 600;
 const HALO = "#04050e99"; // keeps lines visible on loud sounds
 const TONES = { "": "text", example: "mark", counter: "no", yes: "yes", no: "no", unsure: "unsure" };
 
-export const recordsHere = () => state.records.filter(({ file }) => file === state.recording.file);
-export const inkOf = (item) => colour(TONES[toneOf(item)]);
+const LETTER_PX = 7;
+
+/** Of other labels only the yeses, which stand in for the no of a call that was given their label. */
+export function recordsHere() {
+  const here = ({ file }) => file === state.recording.file;
+  const others = state.otherRecords.filter((one) => here(one) && (one.verdict === "yes" || isSelected(one)));
+  return [...state.records.filter((one) => here(one) && (!givenLabel(one) || isSelected(one))), ...others];
+}
+
+export function inkOf(item) {
+  const tone = toneOf(item);
+  const labelled = hasSeveralLabels() && ["", "example", "yes"].includes(tone);
+  return labelled ? labelColour(state.status.labels.indexOf(labelOf(item))) : colour(TONES[tone]);
+}
+
+/** The score; or among several labels as much of the label as fits, as colour alone does not do for all. */
+function captionOf(item, width, selected) {
+  const score = item.score != null && state.step !== "validate" ? item.score.toFixed(2) : "";
+  if (!hasSeveralLabels()) return selected || width > 14 ? score : "";
+  if (["no", "counter"].includes(toneOf(item))) return "";
+  const name = labelOf(item) + (["yes", "example"].includes(toneOf(item)) ? "✓" : "");
+  if (selected) return `${name.slice(0, 40)} ${score}`;
+  return width < LETTER_PX ? "" : name.slice(0, width / LETTER_PX + 1);
+}
 
 function drawBox(context, plot, item) {
   const { left, right, top, bottom } = boxOf(item, plot);
@@ -33,8 +55,10 @@ function drawBox(context, plot, item) {
   Object.assign(context, { strokeStyle: ink, fillStyle: ink, lineWidth }).strokeRect(...shape);
   if (selected && isMark(item)) {
     for (const x of [left, right]) for (const y of [top, bottom]) context.fillRect(x - 3, y - 3, 7, 7);
-  } else if (item.score != null && state.step !== "validate" && (right - left > 14 || selected)) {
-    const caption = [item.score.toFixed(2), (left + right) / 2, Math.max(top - 6, plot.top + 12)];
+  }
+  const text = captionOf(item, right - left, selected);
+  if (text) {
+    const caption = [text, (left + right) / 2, Math.max(top - 6, plot.top + 12)];
     context.setLineDash([]);
     Object.assign(context, {
       textAlign: "center",
@@ -48,9 +72,8 @@ function drawBox(context, plot, item) {
 
 /** Boxes too many to tell apart become ticks along the top. */
 function drawTicks(context, plot, detections) {
-  context.fillStyle = colour("text");
-  for (const x of new Set(detections.map(({ start }) => Math.round(plot.x(start)))))
-    context.fillRect(x, plot.top, 1, 7);
+  for (const [x, one] of new Map(detections.map((one) => [Math.round(plot.x(one.start)), one])))
+    Object.assign(context, { fillStyle: inkOf(one) }).fillRect(x, plot.top, 1, 7);
 }
 
 /** A bar beside the frequency axis. */
@@ -77,7 +100,7 @@ function drawStretch(context, plot) {
 let drawn = {};
 
 function showNote() {
-  const first = state.step === "mark" && !state.marks.length && !state.draft && !state.status?.detector;
+  const first = state.step === "mark" && !state.marks.length && !state.otherRecords.length && !state.draft && !state.status?.detector;
   const note =
     drawn.problem ??
     (drawn.excerpts ? "This far out, each column shows an excerpt. Zoom in to see every sound." : null) ??
@@ -126,5 +149,5 @@ function placeCursor() {
 
 on("view band", () => (canvas.ariaBusy = true));
 on("recording view band display tiles", redrawPicture);
-on("recording view band records draft detections threshold selected step learned recall", redrawBoxes);
+on("recording view band records draft detections otherDetections threshold selected step learned recall", redrawBoxes);
 on("cursor", placeCursor);

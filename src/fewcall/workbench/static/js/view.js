@@ -76,7 +76,7 @@ export function setBand(low, high) {
 function show(recording, view) {
   const sameRate = recording.rate === state.recording?.rate;
   const span = view?.span ?? (sameRate ? state.view.span : Math.min(FIRST_VIEW_SAMPLES / recording.rate, 60));
-  if (recording.file !== state.recording?.file) state.detections = [];
+  if (recording.file !== state.recording?.file) Object.assign(state, { detections: [], otherDetections: [] });
   state.recording = recording;
   if (!sameRate) setBand(0, Infinity);
   setView(view?.start ?? 0, span);
