@@ -4,7 +4,7 @@ from collections import Counter
 
 import pytest
 
-from fewcall import Detector, InputError, survey
+from fewcall import Detector, InputError, Mark, survey
 from fewcall.audio import Recording
 
 pytestmark = pytest.mark.usefixtures("threads")
@@ -34,6 +34,36 @@ def test_a_label_that_a_recording_cannot_hold_has_no_effort_there_and_the_others
     assert cli("report", pond.run).code in (0, 1)
     cells = {label: (pond.run / f"history-{label}.csv").read_text().split()[1] for label in chorus.calls}
     assert cells == {"high": "pond,1,NA", "steep": "pond,1,0", "up": "pond,1,1"}
+
+
+def test_label_narrows_scan_report_export_and_validate(pond, chorus, cli, rows, tmp_path):
+    two = ("--label", "up", "--label", "high")
+    cli("scan", pond.folder, "--detector", chorus.saved, *two, "-o", tmp_path / "two")
+    assert survey.Run(tmp_path / "two").labels == ["high", "up"]
+    survey.scan(pond.folder, chorus.saved, pond.run)
+    assert "'up': detections of the scan's" in cli("export", pond.run, *two, "-o", tmp_path / "out.csv").err
+    assert {row["label"] for row in rows(tmp_path / "out.csv")} == {"high", "up"}
+    cli("report", pond.run, *two)
+    assert {row["label"] for row in rows(pond.run / "counts.csv")} == {"high", "up"}
+    assert [line.split(",")[0] for line in cli("validate", pond.run, *two).out.splitlines()[::3]] == [
+        "up",
+        "high",
+    ]
+    assert "of one label" in cli("validate", pond.run, *two, "-o", tmp_path / "sample").err
+    assert cli("validate", pond.run, "--label", "steep", "-o", tmp_path / "sample").code == 0
+    assert len(list((tmp_path / "sample").rglob("*.wav"))) == 8
+
+
+def test_one_table_of_marks_gives_the_recall_of_each_label_in_it(pond, chorus):
+    survey.scan(pond.folder, chorus.saved, pond.run)
+    for call in (run := survey.Run(pond.run)).detections():
+        run.judge(call.id, "yes")
+    marks = (Mark(at, at + 0.2, label, file=NIGHT) for label in ("up", "steep") for at in chorus.calls[label])
+    made = survey.report(run, marks=marks)
+    assert {row.label for row in made.counts if "misses" in (row.corrected_for or "")} == {"up", "steep"}
+    assert any("no recall: 'high'" in warning for warning in made.warnings)
+    with pytest.raises(InputError, match="Say which --label"):
+        survey.report(run, marks=[Mark(0.5, 0.7, file=NIGHT)])
 
 
 def test_a_scan_resumes_only_with_the_same_rivals(pond, chorus):

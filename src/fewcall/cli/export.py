@@ -21,7 +21,7 @@ def export(
         str | None, typer.Option(help="csv (the default), raven, audacity, kaleidoscope, textgrid or clips.")
     ] = None,
     per_file: Annotated[bool, typer.Option("--per-file", help="One table for each recording.")] = False,
-    label: Annotated[str | None, typer.Option(help="Only this label.")] = None,
+    label: options.Labels = None,
     site: Annotated[str | None, typer.Option(help="Only this site.")] = None,
     first_night: Annotated[
         datetime | None,
@@ -77,6 +77,8 @@ def export(
         pad_s=pad,
         measure=measure,
     )
+    for own, detector in done.detectors.items():
+        say(f"'{own}': detections of {detector}.")
     for message in done.unread:
         say(message)
     say_notes(done.notes)

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from fewcall.cli import options
 from fewcall.cli.console import say, say_notes
 
 RunFolder = Annotated[Path, typer.Argument(metavar="RUN", help="The folder that `fewcall scan` made.")]
@@ -23,7 +24,7 @@ def report(
         Path | None,
         typer.Option("--output", "-o", metavar="OUT", help="The page, or a folder for it. Default: in RUN."),
     ] = None,
-    label: Annotated[str | None, typer.Option(help="Only this label.")] = None,
+    label: options.Labels = None,
     threshold: RunThreshold = None,
     occasion_days: Annotated[
         int, typer.Option(min=1, help="Nights or days in one occasion of the detection history.")

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from fewcall.cli import options
 from fewcall.cli.console import count, say
 from fewcall.cli.report import AudioFolder, RunFolder, RunThreshold
 from fewcall.errors import InputError
@@ -19,7 +20,7 @@ def validate(
     verdicts: Annotated[
         Path | None, typer.Option(metavar="TABLE", help="Import the verdicts of a filled-in table.")
     ] = None,
-    label: Annotated[str | None, typer.Option(help="The label, if the run has several.")] = None,
+    label: options.Labels = None,
     size: Annotated[int | None, typer.Option(help="How many detections to export. Default: 100.")] = None,
     pad: Annotated[float, typer.Option(metavar="SECONDS", help="Sound kept around each call.")] = 1.0,
     threshold: RunThreshold = None,
@@ -32,20 +33,25 @@ def validate(
     if output and verdicts:
         raise InputError("Give -o to export the sample, or --verdicts to import it, but not both.")
     opened = survey.Run(run, audio=audio)
+    labels = list(dict.fromkeys(label or ()))
     if output:
-        workbook, raven = survey.export_sample(opened, output, label=label, size=size, pad_s=pad)
+        if len(labels) > 1:
+            raise InputError("A sample is of one label. Give one --label, and export each to its own folder.")
+        one = labels[0] if labels else None
+        workbook, raven = survey.export_sample(opened, output, label=one, size=size, pad_s=pad)
         say(f"Wrote the clips, {workbook} for Excel and {raven} for Raven.")
         say("Write yes, no or unsure in each row of one table, from the top, and import it with --verdicts.")
         return
     if verdicts:
-        label, given, changed, blank = survey.import_verdicts(opened, verdicts)
+        judged, given, changed, blank = survey.import_verdicts(opened, verdicts)
+        labels = labels or [judged]
         say(
-            f"Stored {count(given, 'verdict')} on '{label}'."
+            f"Stored {count(given, 'verdict')} on '{judged}'."
             + f" {changed} replaced another." * bool(changed)
         )
         if blank:
             say(f"{count(blank, 'row')} had none. One that comes before a verdict counts as unsure.")
-    for own in opened.searches if label is None else [label]:
+    for own in labels or opened.searches:
         _, at, precision, recall = survey.accuracy(opened, own, threshold=threshold)
         print(f"{own}, from a score of {at:g}:")
         if precision and precision.precision is not None:

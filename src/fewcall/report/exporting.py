@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 from fewcall.audio import Recording
 from fewcall.errors import InputError
+from fewcall.examples.choose import as_names
 from fewcall.files import PathLike, atomic_text
 from fewcall.measuring import MEASUREMENTS, measure_recording
 from fewcall.report.calls import VERDICT_CHOICES, Calls
@@ -34,12 +35,16 @@ MOST_CLIPS_UNASKED = 10_000
 
 @dataclass
 class Exported:
-    """`unread` holds a message for each recording that could not be read for clips or measurements."""
+    """`unread` holds a message for each recording that could not be read for clips or measurements.
+
+    `detectors` describes, by label, the one whose detections were written.
+    """
 
     rows: int = 0
     files: int = 0
     notes: list[str] = field(default_factory=list)
     unread: list[str] = field(default_factory=list)
+    detectors: dict[str, str] = field(default_factory=dict)
 
 
 class _Covered(NamedTuple):
@@ -57,7 +62,7 @@ def export(
     *,
     format: str | None = None,
     per_file: bool = False,
-    label: str | None = None,
+    label: str | Sequence[str] | None = None,
     site: str | None = None,
     first_night: date | None = None,
     last_night: date | None = None,
@@ -109,7 +114,7 @@ def export(
             raise InputError("--measure describes single calls, and --gap joins them. Give one of the two.")
     protect_run(run.folder, output)
 
-    labels = run.labels if label is None else [label]
+    labels = as_names(label) or run.labels
     where = Filter(site=site, first_night=first_night, last_night=last_night)
     calls = Calls(run, where, {one: run.threshold(one, threshold) for one in labels}, verdict)
 
@@ -135,7 +140,8 @@ def export(
         )
 
     covered, notes = _covered_recordings(run, labels, where)
-    done = Exported(notes=notes)
+    detectors = {own: search.description for own, search in run.searches.items() if own in labels}
+    done = Exported(notes=notes, detectors=detectors)
     columns = ("site", "time", "night", "verdict", "source", *(() if gap_s is None else ("calls",)))
     slower = {one.file: one.time_expansion for one in covered}
     chosen = (one for one in chosen if one[0].file in slower)  # a running scan may add recordings meanwhile

@@ -1,13 +1,15 @@
 """A run's report: one page, and the tables that occupancy models take."""
 
+import os
 from collections import Counter
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from fewcall.errors import InputError
-from fewcall.examples.choose import MarksLike
+from fewcall.examples.choose import MarksLike, as_marks, as_names
 from fewcall.files import PathLike, atomic_text
 from fewcall.report.activity import Activity, tally
 from fewcall.report.counts import COUNTS, CountRow, count_by_night, count_by_site, write_counts
@@ -47,7 +49,7 @@ def report(
     run: Run | PathLike,
     output: PathLike | None = None,
     *,
-    label: str | None = None,
+    label: str | Sequence[str] | None = None,
     threshold: float | None = None,
     occasion_days: int = 1,
     calendar_days: bool = False,
@@ -77,12 +79,13 @@ def report(
         raise InputError(
             "--best goes with --confirmed, and says how many verdicts settle a night: 1 or more."
         )
-    thresholds = {one: run.threshold(one, threshold) for one in (run.labels if label is None else [label])}
+    thresholds = {one: run.threshold(one, threshold) for one in as_names(label) or run.labels}
 
     date_begins = 0 if calendar_days else 12
     searches = {own: search for own, search in run.searches.items() if own in thresholds}
-    if marks is not None and len(searches) != 1:
-        raise InputError(f"Say which --label the marks give the recall of: {', '.join(searches)}.")
+    if not isinstance(marks, str | os.PathLike | None):
+        marks = as_marks(marks)  # each label reads them
+    marked = [] if marks is None else _labels_marked(marks, searches)
     samples = {one: load_sample(run, one) for one in thresholds}
     edges = {one: sample.strata.edges if sample else () for one, sample in samples.items()}
     with run.snapshot() as db:
@@ -115,6 +118,9 @@ def report(
         )
     warnings = [*mention([one.file for one in overview.unread], overview.unread_title), *overview.warnings]
     warnings += warn_of_set_aside(run, [*thresholds])
+    if marks is not None:
+        unmarked = [f"'{one}'" for one in searches if one not in marked]
+        warnings += mention(unmarked, "The marks hold no call of these labels, and give them no recall")
     others = {one.label: one for one in run.all_searches() if not one.current and one.origin == "scan"}
     warnings += [
         f"The detections of '{one}' are by {searches[one].description}. The scan's are kept too: "
@@ -137,7 +143,7 @@ def report(
         name += f"-{run.labels.index(one) + 1}" if uses[name.casefold()] > 1 else ""
         paths = page.with_name(f"history-{name}.csv"), page.with_name(f"history-effort-{name}.csv")
         recall = run_recall(run, one, at)
-        if marks is not None and one in searches:
+        if marks is not None and one in marked:
             recall = _recall_of_marks(run, one, at, marks, warnings)
         history = make_history(activity, occasions, confirmed_only=confirmed_only, best=best)
         estimate = run_estimate(run, one, at)
@@ -180,14 +186,26 @@ def report(
     return Report(page, tables, {one.label: one.history for one in subjects}, warnings, nights, count_tables)
 
 
+def _labels_marked(marks: MarksLike, searched: Collection[str]) -> list[str]:
+    """Those whose recall the marks give. A lone label takes marks without a name too."""
+    from fewcall.evaluation.truth import read_marked
+
+    if len(searched) == 1:
+        return [*searched]
+    held = {label.casefold() for label in read_marked(marks, None).labels}
+    if not (marked := [label for label in searched if label.casefold() in held]):
+        raise InputError(f"Say which --label the marks give the recall of: {', '.join(searched)}.")
+    return marked
+
+
 def _recall_of_marks(run: Run, label: str, threshold: float, marks: MarksLike, warnings: list[str]) -> Recall:
     from fewcall.evaluation import evaluate
 
     result = evaluate(marks, run, label=label, threshold=threshold)
-    warnings += result.notes
+    warnings += [note for note in result.notes if note not in warnings]
     recall = Recall(*map(list, zip(*result.stretches, strict=True)))
     if not recall.interval:
-        warnings.append("The marked calls lie in too few stretches to give a recall.")
+        warnings.append(f"The marked calls of '{label}' lie in too few stretches to give a recall.")
     return recall
 
 
