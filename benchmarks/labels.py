@@ -114,7 +114,7 @@ def survey(data: Path, folder: Path) -> None:
     )
 
 
-def memory(data: Path, folder: Path, n_labels: int = 50, rate: int = 48_000, seconds: int = 300) -> None:
+def memory(data: Path, folder: Path, n_labels: int = 50, rate: int = 48_000, seconds: int = 600) -> None:
     """Sweeps of 50 to 500 ms between 1 and 12 kHz, one each second."""
     chance = np.random.default_rng(0)
     kinds = [(chance.uniform(0.05, 0.5), *chance.uniform(1000, 12_000, 2)) for _ in range(n_labels)]
@@ -130,7 +130,16 @@ def memory(data: Path, folder: Path, n_labels: int = 50, rate: int = 48_000, sec
     table, saved = write_marks(folder / "marks.csv", marks[: SHOTS * n_labels]), folder / "all.fewcall"
     commands = {
         "learn": ("learn", audio, "--examples", table, "-o", saved),
-        "detect, default workers": ("detect", audio, "--detector", saved, "-o", folder / "out.csv"),
+        "detect, eight workers": (
+            "detect",
+            audio,
+            "--detector",
+            saved,
+            "-o",
+            folder / "out.csv",
+            "--workers",
+            8,
+        ),
         "scan, one worker": ("scan", audio.parent, "--detector", saved, "-o", folder / "run", "--workers", 1),
     }
     rows = [[name, *fewcall(*arguments)] for name, arguments in commands.items()]

@@ -25,6 +25,8 @@ from fewcall.methods.base import Clip, Found, Searcher
 from fewcall.spans import WHOLE, Span, SpanResult, search_span, split
 
 MAX_WORKERS = 8  # each holds a block in memory, and one disk feeds no more
+# Megabytes that all spans under way may take, and that one takes: its shared audio, and each target's tiles.
+SPANS_MB, SPAN_MB, TARGET_MB = 600, 100, 5
 SPANS_AHEAD = 3  # for each worker
 SHORTEST_SPAN, LONGEST_SPAN = 0.25, 4  # as multiples of the searcher's own
 FLOOD_SHARE, FLOOD_LEAST_S, FLOOD_LEAST_EVENTS = 0.6, 10.0, 20
@@ -137,7 +139,8 @@ def search_together(
     if workers is not None and workers < 1:
         raise InputError(f"{workers} workers cannot search. Leave the number out to use every core.")
     workers = workers or min(usable_cores(), MAX_WORKERS)
-    cores_each = math.ceil(workers / max(len(sources), 1))
+    at_once = spans_at_once(workers, len(targets))
+    cores_each = math.ceil(at_once / len(sources))
     call_s = min(call_length_s(target.clips) for target in targets)
     spans_s = [target.searcher.span_s for target in targets]
     own_s = None if None in spans_s else max(filter(None, spans_s))
@@ -151,7 +154,10 @@ def search_together(
                 on_progress(search, seconds / len(numbers))
 
         searchers = [targets[number].search for number in numbers]
-        results = search_span(audio, searchers, span, on_found=tell, stop=abandoned, measure=measure)
+        pool = target_pool if at_once < workers else None
+        results = search_span(
+            audio, searchers, span, on_found=tell, stop=abandoned, measure=measure, pool=pool
+        )
         return dict(zip(numbers, results, strict=True))
 
     def collect() -> Step:
@@ -180,7 +186,11 @@ def search_together(
 
     search = None
     try:
-        with one_blas_thread(), ThreadPoolExecutor(workers, "fewcall") as pool:
+        with (
+            one_blas_thread(),
+            ThreadPoolExecutor(workers, "fewcall") as target_pool,
+            ThreadPoolExecutor(at_once, "fewcall") as pool,
+        ):
             try:
                 for source in sources:
                     search = Search(source)
@@ -202,7 +212,7 @@ def search_together(
                             numbers = [n for n in range(len(targets)) if n not in search.out_of_band]
                             future = pool.submit(work, search, search.audio, span, numbers)
                         pending.append((search, future, span.stop_s is None))
-                        if len(pending) >= SPANS_AHEAD * workers:
+                        if len(pending) >= SPANS_AHEAD * at_once:
                             yield collect()
                 while pending:
                     yield collect()
@@ -261,6 +271,12 @@ def _with_gaps(events: list[Any], search: Search) -> list[Any]:
         search.error = search.error or error
         return events
     return [event._replace(gap_s=gap_s) for event, gap_s in zip(events, gaps.tolist(), strict=True)]
+
+
+def spans_at_once(workers: int, n_targets: int) -> int:
+    """As many as memory allows. If that is fewer than the workers, they share out each span's targets."""
+    fitting = workers if n_targets == 1 else SPANS_MB // (SPAN_MB + TARGET_MB * n_targets)
+    return max(1, min(workers, fitting))
 
 
 def even_spans(duration_s: float, own_s: float | None, cores: int) -> list[Span]:

@@ -3,9 +3,8 @@
 import math
 import threading
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Executor
 from dataclasses import dataclass, field
-from heapq import merge
-from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +18,7 @@ from fewcall.measuring.calls import measure_sounds, unmeasured
 from fewcall.methods.base import NOTHING_FOUND, Found, Searcher
 
 LEAST_SPAN_S = 0.01
+_LEAD_SAMPLES = 1 << 22  # by which a searcher may be ahead and still go on; well within the shared blocks
 
 
 class Span(NamedTuple):
@@ -61,8 +61,11 @@ def search_span(
     on_found: Callable[[int, float, Found], None] | None = None,
     stop: threading.Event | None = None,
     measure: bool = False,
+    pool: Executor | None = None,
 ) -> list[SpanResult]:
-    """Run each searcher from its threshold up, on one core, and decode the audio once for all.
+    """Run each searcher from its threshold up, and decode the audio once for all.
+
+    They run on the calling thread, or side by side on the threads of `pool`.
 
     `on_found` is told of each further stretch that a searcher has done: the searcher's number, the stretch's
     length in seconds and its events.
@@ -73,24 +76,35 @@ def search_span(
     results = [SpanResult(span.start_s, NOTHING_FOUND) for _ in searchers]
     parts: list[list[Found]] = [[NOTHING_FOUND] for _ in searchers]
 
-    def steps(index: int) -> Iterator[tuple[float, int, Found]]:
+    def steps(index: int) -> Iterator[tuple[float, Found]]:
         searcher, threshold = searchers[index]
         try:
             for reached_s, found in searcher.search(
                 shared, threshold=threshold, start_s=span.start_s, stop_s=span.stop_s
             ):
-                yield min(reached_s, end_s), index, found
-            yield end_s, index, NOTHING_FOUND
+                yield min(reached_s, end_s), found
+            yield end_s, NOTHING_FOUND
         except AudioError as error:
             results[index].error = error
 
+    running = {index: steps(index) for index in range(len(searchers))}
     with one_blas_thread():
-        # Whichever searcher is furthest behind goes next, so that all read the same stretch.
-        for reached_s, index, found in merge(*map(steps, range(len(searchers))), key=itemgetter(0)):
-            if on_found:
-                on_found(index, reached_s - results[index].reached_s, found)
-            results[index].reached_s = reached_s
-            parts[index].append(found)
+        while running:
+            # Those furthest behind go next, so that all read the same stretch.
+            last_s = min(results[index].reached_s for index in running) + _LEAD_SAMPLES / audio.rate * bool(
+                pool
+            )
+            behind = [index for index in running if results[index].reached_s <= last_s]
+            taken = (pool.map if pool else map)(lambda index: next(running[index], None), behind)
+            for index, step in zip(behind, taken, strict=True):
+                if step is None:
+                    del running[index]
+                    continue
+                reached_s, found = step
+                if on_found:
+                    on_found(index, reached_s - results[index].reached_s, found)
+                results[index].reached_s = reached_s
+                parts[index].append(found)
             if stop and stop.is_set():
                 break
     for result, own in zip(results, parts, strict=True):

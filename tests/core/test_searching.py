@@ -126,6 +126,23 @@ def test_the_spans_come_out_even_among_the_workers(seconds, recordings, n_spans)
     assert len(list(search_together([Target(Ticking(), "tick", 0.5)], sources, workers=2))) == n_spans
 
 
+def test_with_many_targets_the_workers_share_one_span_and_its_audio_at_a_time():
+    threads, spans = set(), []
+
+    class Noting(Ticking):
+        def search(self, audio, *, start_s, **more):
+            spans.append(start_s)
+            threads.add(threading.current_thread())
+            together.wait(60)  # passes only if two targets run side by side
+            yield from super().search(audio, start_s=start_s, **more)
+
+    together = threading.Barrier(2)
+    targets = [Target(Noting(), str(number), 0.5, detector=number) for number in range(50)]
+    steps = search_together(targets, list_inputs(np.zeros(4, np.float32), rate=1), workers=4, block_s=1)
+    assert [len(step.events) for step in steps] == [50] * 4
+    assert spans == sorted(spans) and 2 <= len(threads) <= 4
+
+
 def test_blas_is_limited_while_anyone_searches_and_then_restored():
     def threads():
         return min(

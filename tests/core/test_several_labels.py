@@ -33,6 +33,7 @@ def test_each_sound_gets_its_own_label_and_two_at_once_in_different_bands_are_ke
 def test_labels_compete_at_any_threshold_whatever_the_blocks_and_workers(chorus):
     events = chorus.detector.detect(chorus.audio, threshold=0, workers=1)
     assert events == chorus.detector.detect(chorus.audio, threshold=0, workers=2, block_s=4.3)
+    assert events == chorus.detector.detect(chorus.audio, threshold=0, workers=8, block_s=9)
     assert [one for one in events if one.score >= 0.5] == chorus.detector.detect(chorus.audio)
     alone = chorus.detector.only("steep").detect(chorus.audio, threshold=0)
     assert {one for one in events if one.label == "steep"} < set(alone)
