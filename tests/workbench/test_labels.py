@@ -154,6 +154,8 @@ def test_only_a_label_without_marks_can_be_removed(marked):
     status = marked.get("status")
     assert (status["labels"], status["improvable"]) == (["high", "steep"], True)
     assert marked.run.count(Filter(label="up")) == 0
+    marked.label = marked.post("label", label="up")
+    assert "Improve first" in marked.http.get("api/detector", params={"label": "up"}).text
 
 
 def test_a_saved_detector_with_several_labels_can_be_the_start(bench, chorus, tmp_path):

@@ -46,8 +46,13 @@ def write_detector(workspace: Workspace, label: str, folder: Path) -> Path:
 def _renamed(detector: Detector, names: dict[str, str]) -> Detector:
     if all(old == new for old, new in names.items()):
         return detector
+    labels = {names.get(one, one) for one in detector.labels}
+    if len(labels) < len(detector.labels):
+        raise InputError(
+            "The detector still has a removed label, whose name another has taken. Improve first."
+        )
     excerpts = [one.relabelled(lambda mark: names.get(mark.label, mark.label)) for one in detector.excerpts]
-    return Detector(excerpts, detector.method, [names.get(one, one) for one in detector.labels])
+    return Detector(excerpts, detector.method, [*labels])
 
 
 def _give_threshold(run: Run, search: StoredSearch, detector: Detector) -> None:

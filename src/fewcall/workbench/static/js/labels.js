@@ -9,7 +9,7 @@ import { refresh, showLabel } from "./sync.js";
 import { judge } from "./verdicts.js";
 
 const KEYS = 9;
-let shown;
+let [shown, shownLabel] = [];
 
 /** Give the selected call this label, or with none selected show the label. */
 function giveLabel(label) {
@@ -58,6 +58,8 @@ function showChips() {
   if (now === shown) return;
   shown = now;
   $("#labels").replaceChildren(...labels.map((one, at) => chip(one, at, yeses.get(one))));
+  if (label !== shownLabel) $("#labels [aria-checked=true]").scrollIntoView({ block: "nearest" });
+  shownLabel = label;
 }
 
 function show() {
