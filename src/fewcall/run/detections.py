@@ -71,7 +71,7 @@ def read_columns(db: Connection, where: Filter, *columns: str) -> NDArray[np.voi
     return np.fromiter(db.execute(f"{query} ORDER BY f.path, e.id", values), _dtype(columns))
 
 
-def draw_ids(db: Connection, where: Filter, n: int, rng: np.random.Generator) -> list[int]:
+def draw_ids(db: Connection, where: Filter, n: int, rng: "np.random.Generator") -> list[int]:
     """Up to `n` at random, without replacement. In a large run, trying random ids spares reading them all."""
     (last,) = db.execute("SELECT coalesce(max(id), 0) FROM events").fetchone()
     if last > _IDS_TRIED > 10 * n:
