@@ -66,7 +66,11 @@ def finch(data: Path, folder: Path) -> None:
 
     rows = []
     apart = [event for label in calls for event in detect("--label", label)]
-    for name, events in (("One at a time", apart), ("At once", detect())):
+    for name, events in (
+        ("One at a time", apart),
+        ("At once", detect()),
+        ("At once, --exhaustive", detect("--exhaustive")),
+    ):
         each = [
             grade(as_rows([one for one in events if one.label == label]), own[SHOTS:], own[:SHOTS])
             for label, own in calls.items()
@@ -118,15 +122,20 @@ def memory(data: Path, folder: Path, n_labels: int = 50, rate: int = 48_000, sec
     """Sweeps of 50 to 500 ms between 1 and 12 kHz, one each second."""
     chance = np.random.default_rng(0)
     kinds = [(chance.uniform(0.05, 0.5), *chance.uniform(1000, 12_000, 2)) for _ in range(n_labels)]
-    samples, marks = chance.normal(0, 0.01, seconds * rate).astype(np.float32), []
-    for second in range(seconds):
-        length_s, first_hz, last_hz = kinds[second % n_labels]
-        hertz = np.linspace(first_hz, last_hz, round(length_s * rate))
-        call = 0.1 * np.hanning(len(hertz)) ** 0.3 * np.sin(2 * np.pi * hertz.cumsum() / rate)
-        samples[second * rate + rate // 4 :][: len(call)] += call
-        marks.append((second + 0.25, second + 0.25 + length_s, f"kind {second % n_labels}"))
     (folder / "audio").mkdir()
-    soundfile.write(audio := folder / "audio" / "sweeps.flac", samples, rate)
+    audio, marks = folder / "audio" / "sweeps.flac", []
+    # A second at a time, because a child's peak memory starts from this process's.
+    with soundfile.SoundFile(audio, "w", rate, 1) as file:
+        for second in range(seconds):
+            length_s, first_hz, last_hz = kinds[second % n_labels]
+            hertz, samples = (
+                np.linspace(first_hz, last_hz, round(length_s * rate)),
+                chance.normal(0, 0.01, rate),
+            )
+            call = 0.1 * np.hanning(len(hertz)) ** 0.3 * np.sin(2 * np.pi * hertz.cumsum() / rate)
+            samples[rate // 4 :][: len(call)] += call
+            file.write(samples)
+            marks.append((second + 0.25, second + 0.25 + length_s, f"kind {second % n_labels}"))
     table, saved = write_marks(folder / "marks.csv", marks[: SHOTS * n_labels]), folder / "all.fewcall"
     commands = {
         "learn": ("learn", audio, "--examples", table, "-o", saved),

@@ -197,6 +197,10 @@ class Detector:
         if not detectors:
             raise InputError("There are no detectors to join. Give at least one.")
         labels, selection = sorted({label for one in detectors for label in one.labels}), Selection()
+        if len({one.method.model_hash for one in detectors}) > 1:
+            selection.notes.append(
+                f"Their methods differ. All now use the first, {detectors[0].method.name}."
+            )
         excerpts = [excerpt for one in detectors for excerpt in one._among(labels, selection.notes)]
         joined = cls._learn([one.as_marked() for one in excerpts], selection, detectors[0].method, labels)
         joined.inputs = [path for one in detectors for path in one.inputs]

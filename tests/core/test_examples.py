@@ -207,6 +207,16 @@ def test_among_several_labels_a_no_concerns_its_own_and_a_new_example_relabels(s
         first.with_marks(scene.audio, [], [Mark(*c, "y")])
 
 
+def test_a_table_of_verdicts_reaches_every_label_and_not_cannot_name_one(scene, tmp_path):
+    first = learn(scene.audio, [Mark(*scene.calls[0], "x"), Mark(*scene.calls[1], "y")])
+    rows = "dusk.wav,6,6.2,x,yes", "dusk.wav,7.6,7.8,y,no"
+    verdicts = table(tmp_path / "verdicts.csv", *rows, header="file,start,end,label,verdict")
+    second = first.with_marks(None, verdicts)
+    assert (labelled(second.examples)[-1], labelled(second.counter_examples)) == ((6, "x"), [(7.6, "y")])
+    with pytest.raises(InputError, match="'x' cannot label both"):
+        first.with_marks(None, verdicts, counter_label="x")
+
+
 def test_a_new_label_inherits_neither_the_background_nor_the_counter_examples_of_an_old_one(scene, tmp_path):
     owl = learn(scene.audio, scene.calls[:3], counter_examples=[scene.calls[5]], label="owl", exhaustive=True)
     frogs = table(tmp_path / "frogs.csv", "dusk.wav,6,6.2,frog")

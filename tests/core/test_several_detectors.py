@@ -62,11 +62,11 @@ def test_examples_are_not_added_to_several_detectors(detect):
     assert "one --detector" in detect("both.wav", ["owl", "high"], "--examples", "marks.csv").err
 
 
-def test_a_label_narrows_several_detectors_and_a_new_one_names_them_all(detect):
+def test_a_label_narrows_several_detectors_and_a_misspelt_one_is_refused(detect):
     narrowed = detect("both.wav", ["owl", "high"], "--label", "high")
     assert [row["label"] for row in narrowed.rows] == ["high"] * 5
     assert "leaves out the detector of 'owl'" in narrowed.err
-    assert [row["label"] for row in detect("both.wav", ["owl", "high"], "--label", "x").rows] == ["x"] * 10
+    assert "no label 'owll'" in detect("both.wav", ["owl", "high"], "--label", "owll").err
 
 
 def test_no_command_drops_a_repeated_option(cli):

@@ -107,7 +107,7 @@ def make_detectors(
 
 
 def load_detectors(paths: list[Path], method: str | None, labels: list[str] | None) -> "list[Detector]":
-    """`labels` narrows them. One that none of them has renames detectors of one label."""
+    """`labels` narrows them. A lone detector of one label is renamed instead."""
     from collections import Counter
 
     from fewcall.detector import Detector
@@ -116,17 +116,16 @@ def load_detectors(paths: list[Path], method: str | None, labels: list[str] | No
     detectors = [Detector.load(path, method=method) for path in dict.fromkeys(paths)]
     if not labels:
         return detectors
+    if len(labels) == 1 and [len(one.labels) for one in detectors] == [1]:
+        if detectors[0].label != labels[0]:
+            say_notes([f"--label renames {detectors[0].label!r} to {labels[0]!r}."])
+        detectors[0].label = labels[0]
+        return detectors
     known = Counter[str]()
     for detector in detectors:
         known.update({label: len(call.examples) for label, call in detector.by_label.items()})
-    is_new_name = len(set(labels)) == 1 and (len(detectors) == 1 or labels[0] not in known)
-    if is_new_name and all(len(one.labels) == 1 for one in detectors):
-        for detector in detectors:
-            if detector.label != labels[0]:
-                say_notes([f"--label renames {detector.label!r} to {labels[0]!r}."])
-            detector.label = labels[0]
-        return detectors
-    chosen = {find_label(label, known, "The detector") for label in labels}
+    where = str(paths[0]) if len(detectors) == 1 else "This set of detectors"
+    chosen = {find_label(label, known, where) for label in labels}
     narrowed = [(one, chosen.intersection(one.labels)) for one in detectors]
     say_notes(
         f"--label leaves out the detector of {', '.join(map(repr, one.labels))}."

@@ -73,7 +73,8 @@ def select_marks(
         chosen = sorted({find_label(name, labels, where) for name in sought})
     else:
         chosen = _every_label(rest, where, notes, can_ignore_labels=bool(path))
-    for name in counter_labels.intersection(chosen) - {""}:
+    taught = {*chosen, *(known if len(known) > 1 or len(wanted) > 1 else ())}
+    for name in counter_labels & taught - {""}:
         raise InputError(f"{where}: {name!r} cannot label both the examples and the counter-examples.")
 
     notes += [
@@ -83,11 +84,12 @@ def select_marks(
         for other in rest
         if other.casefold() == name.casefold() and (other > name or other not in chosen)
     ]
+    concerned = {*chosen, *(name for name in taught if not wanted or name in wanted)}
     return Selection(
         [mark for mark in table.marks if mark.label in chosen and mark.label in rest],
         [mark for mark in table.marks if mark.label in counter_labels]
-        + [mark for mark in table.negative if mark.label in chosen],
-        [mark for mark in table.unsure if mark.label in chosen],
+        + [mark for mark in table.negative if mark.label in concerned],
+        [mark for mark in table.unsure if mark.label in concerned],
         tuple(wanted if len(chosen) == 1 and chosen[0] in nameless else chosen),
         path,
         notes,
