@@ -75,8 +75,8 @@ def write_table(path: Path | str, format: str, rows: int) -> None:
     sources = {f"site/{n}.wav": Source(Path(f"site/{n}.wav"), 60.0) for n in range(rows // 50)}
     if format in LABEL_FORMATS:
         sources = dict([sources.popitem()])
-    calls = [(n * 1.1, n * 1.1 + 0.2, "owl", 0.5 + n / 100, 800.0 + n, 2400.0, 1) for n in range(50)]
-    calls *= rows // 50 // len(sources)
+    each = range(rows // len(sources))
+    calls = [(n * 1.1, n * 1.1 + 0.2, "owl", 0.5 + n % 50 / 100, 800.0 + n % 50, 2400.0, 1) for n in each]
     with open(path, "w", encoding="utf-8", newline="") as stream:
         write_events(
             (Event(file, *call) for file in sources for call in calls), stream, format=format, sources=sources

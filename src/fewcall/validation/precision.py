@@ -87,7 +87,7 @@ def stratify(scores: ArrayLike, *, threshold: float) -> Strata:
     return Strata(counts.tolist(), edges, (0.5 / len(kept) + 0.5 * kept / kept.sum()).tolist())
 
 
-def draw(strata: Strata, scores: ArrayLike, *, size: int, rng: np.random.Generator) -> NDArray[np.intp]:
+def draw(strata: Strata, scores: ArrayLike, *, size: int, rng: "np.random.Generator") -> NDArray[np.intp]:
     """Indices of up to `size` of `scores`, at random within each band.
 
     The bands take turns, so a listener who stops early still leaves a stratified sample.
