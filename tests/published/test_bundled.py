@@ -1,8 +1,12 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 import soundfile
+from scipy.spatial.distance import pdist
 
 from fewcall import Detector
+from fewcall.audio.source import ArrayAudio
 from fewcall.matching import match
 from fewcall.methods import load_method
 from fewcall.methods.segment.recipe import load_recipe
@@ -18,6 +22,15 @@ def test_the_weights_are_their_recipes_and_have_the_published_architecture(name)
         assert getattr(recipe.encoder, setting) == getattr(published.encoder, setting)
     for setting in ("rate", "kinds", "lif", "lif_beta"):
         assert getattr(recipe.features, setting) == getattr(published.features, setting)
+
+
+@NETWORKS
+def test_the_narrow_model_that_is_kept_for_training_measures_the_same_distances(make_audio, name):
+    wide, narrow = load_method(name).model, load_method(Path(__file__).parents[2] / "models" / name).model
+    features = wide.frontend.features(ArrayAudio(make_audio([0.3, 0.9], 1.5), 16_000), 1.0)
+    windows = features.take(np.arange(0, 100, 10)[:, None] + np.arange(20))
+    ours, theirs = (pdist(model.embed(windows), "sqeuclidean") for model in (wide, narrow))
+    assert np.abs(ours - theirs).mean() < 0.1 * theirs.mean()
 
 
 @NETWORKS

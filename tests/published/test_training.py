@@ -1,6 +1,9 @@
 import csv
 import json
+import runpy
 import shutil
+from itertools import islice
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -8,11 +11,15 @@ import soundfile
 import torch
 
 from fewcall.audio.source import ArrayAudio
+from fewcall.methods import load_method
+from fewcall.methods.segment.papers import PAPERS
 from fewcall.methods.segment.recipe import load_recipe
 from fewcall.training.segment.calls import cut_out_sounds
+from fewcall.training.segment.optimisers import learning_rate
 from fewcall.training.segment.prepare import prepare
 from fewcall.training.segment.synthesis import Library, synthesise
 
+BENCHMARKS = Path(__file__).parents[2] / "benchmarks"
 STARTS = 0.5 + 0.7 * np.arange(12)
 SMALL = """
 [encoder]
@@ -100,15 +107,71 @@ def test_a_wider_model_starts_from_a_narrow_one(cli, data, recipe, tmp_path):
     assert "other features" in train("other", "[8, 8, 8, 8]", *start, base="lif-protonet").err
 
 
+def test_widening_alone_keeps_the_distances_and_float_keeps_them_exactly(cli, data, recipe, tmp_path):
+    def distances(name, *options):
+        path = recipe("bundled-lif-protonet")
+        if name != "narrow":
+            path.write_text(path.read_text().replace("[4, 4, 4, 4]", "[16, 8, 4, 8]"))
+        assert cli("train", path, "--data", data, "-o", tmp_path / name, *options).code == 0
+        windows = np.random.default_rng(0).uniform(0, 1, (4, 20, 148)).astype(np.float32)
+        return np.square(np.diff(load_method(tmp_path / name).model.embed(windows), axis=0)).sum(axis=1)
+
+    assert "no epochs" in cli("train", "bundled-lif-protonet", "--data", data, "-o", tmp_path / "none").err
+    narrow, start = distances("narrow", "--steps", 2, "--float"), ("--start-from", tmp_path / "narrow")
+    assert distances("float", *start, "--float") == pytest.approx(narrow, rel=1e-3)
+    assert distances("int8", *start) != pytest.approx(narrow, rel=1e-3)
+    assert json.loads((tmp_path / "int8/model.json").read_text())["training"]["earlier_episodes"] == 2
+
+
+def test_compare_goes_from_the_official_layout_to_a_papers_table(
+    cli, data, recipe, rows, tmp_path, monkeypatch
+):
+    monkeypatch.setitem(PAPERS, "sun-2024", {str(recipe()): 55.49})
+    work = tmp_path / "work"
+    command = "dcase", "compare", data, "--train=sun-2024", "--method=template", "--seeds=2", "-o", work
+    run = cli(*command, "--steps", 2)
+    assert run.code == 0 and "55.49" in run.out and "flatters" in run.err
+    assert [(row["method"], row["seed"]) for row in rows(work / "files.csv")] == [
+        ("template", "0"),
+        ("small (trained)", "0"),
+        ("small (trained)", "1"),
+    ]
+    [unfinished] = work.glob("models/*/seed-1/model.json")
+    unfinished.unlink()
+    again = cli(*command, "--steps", 2)
+    assert (
+        again.out == run.out and again.err.count("Training small") == again.err.count("up to 0 episodes") == 1
+    )
+
+
+def test_the_study_of_the_claims_pairs_recipes_that_differ_in_one_setting():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.syspath_prepend(BENCHMARKS)
+        claims = runpy.run_path(BENCHMARKS / "recipes.py")["CLAIMS"]
+    for pair in claims.values():
+        without, with_it = (
+            {item for part in vars(load_recipe(name)).values() if part != name for item in vars(part).items()}
+            for name in pair
+        )
+        assert len(without - with_it) == 1
+
+
+def test_the_linear_schedule_warms_up_and_falls_to_nothing():
+    settings = load_recipe("bundled-lif-protonet-narrow").training
+    rates = [learning_rate(settings, step, last=1000, per_epoch=10) for step in (4, 80, 300, 651, 1000)]
+    assert np.divide(rates, settings.learning_rate) == pytest.approx([0.05, 1, 1, 0.5, 1 / 700])
+
+
 @pytest.mark.parametrize("base", ["resnet12", "bundled-lif-protonet"])
-def test_a_resumed_run_equals_an_unbroken_one(data, recipe, tmp_path, base):
-    def train(checkpoint, steps, seed=0):
+def test_a_resumed_run_equals_an_unbroken_one(data, recipe, tmp_path, monkeypatch, base):
+    def train(checkpoint, episodes, seed=0):
         trainer, _ = prepare(
             load_recipe(recipe(base)), data, cache=tmp_path / "cache", seed=seed, device="cpu"
         )
         if checkpoint.exists():
             trainer.resume(checkpoint)
-        list(trainer.run(steps, checkpoint))
+        monkeypatch.setattr("fewcall.training.segment.trainer._SAVE_EVERY_S", -1)
+        list(islice(trainer.run(7, checkpoint), episodes))
         trainer.keep_best()
         return trainer
 

@@ -10,7 +10,20 @@ from typing import Annotated
 import typer
 
 from fewcall import __version__
-from fewcall.cli import dcase, demo, detect, evaluate, export, learn, report, scan, sweep, train, validate
+from fewcall.cli import (
+    compare,
+    dcase,
+    demo,
+    detect,
+    evaluate,
+    export,
+    learn,
+    report,
+    scan,
+    sweep,
+    train,
+    validate,
+)
 from fewcall.cli.console import say
 from fewcall.cli.open import open_workbench
 from fewcall.cli.repeats import refuse_repeats
@@ -37,6 +50,7 @@ for command in (
 app.command("open")(open_workbench)
 app.command()(train.train)
 dcase.dcase.command()(sweep.sweep)
+dcase.dcase.command()(compare.compare)
 app.add_typer(dcase.dcase, name="dcase")
 refuse_repeats(app, dcase.dcase)
 

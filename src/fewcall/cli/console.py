@@ -1,4 +1,4 @@
-"""Messages and progress, on standard error."""
+"""Messages and progress, on standard error; and tables for people to read."""
 
 import sys
 import threading
@@ -20,6 +20,13 @@ def say(message: str) -> None:
 def say_notes(notes: Iterable[str]) -> None:
     for note in notes:
         say(f"Note: {note}")
+
+
+def print_table(rows: list[list[str]]) -> None:
+    """On standard output: the first column aligned left, and the others right."""
+    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
+    for name, *cells in rows:
+        print("  ".join([name.ljust(first), *map(str.rjust, cells, widths)]).rstrip())
 
 
 def count(number: int, noun: str) -> str:

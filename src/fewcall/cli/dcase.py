@@ -19,6 +19,10 @@ dcase = typer.Typer(no_args_is_help=True, help="The five-shot protocol of DCASE 
 Folder = Annotated[Path, typer.Argument(help="Holds SUBSET/NAME.csv, each beside its recording.")]
 
 
+def say_failure(task: "Task", error: Exception) -> None:
+    say(f"No predictions for {task.subset}/{task.name}: {error}")
+
+
 @dcase.command()
 def predict(
     folder: Folder,
@@ -26,6 +30,9 @@ def predict(
     method: MethodName = None,
     threshold: Threshold = None,
     workers: Workers = None,
+    scores: Annotated[
+        bool, typer.Option("--scores", help="Add a Score column, which the official scorer refuses.")
+    ] = False,
 ) -> None:
     """Learn each recording's first five POS events, and find those after them."""
     from fewcall.dcase import find_tasks, predict_tasks, write_predictions
@@ -38,17 +45,19 @@ def predict(
 
     def predictions() -> "Iterator[tuple[Task, np.ndarray]]":
         nonlocal n_failed, n_events
-        for task, found, notes, error in predict_tasks(tasks, loaded, threshold=threshold, workers=workers):
+        for task, found, notes, error, *_ in predict_tasks(
+            tasks, loaded, threshold=threshold, workers=workers
+        ):
             say_notes(notes)
             if error:
-                say(f"No predictions for {task.subset}/{task.name}: {error}")
+                say_failure(task, error)
             n_failed += error is not None
             n_events += len(found)
             bar.advance(1)
             yield task, found
 
     with text_output(output) as stream, ProgressBar("Predicting", len(tasks)) as bar:
-        write_predictions(predictions(), stream)
+        write_predictions(predictions(), stream, scores=scores)
     say(f"Found {count(n_events, 'event')} in {len(tasks) - n_failed} of {count(len(tasks), 'recording')}.")
     raise typer.Exit(1 if n_failed else 0)
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from fewcall.cli import options
-from fewcall.cli.console import say, say_notes
+from fewcall.cli.console import print_table, say, say_notes
 from fewcall.cli.output import check_output, check_picture
 
 if TYPE_CHECKING:
@@ -89,14 +89,14 @@ def _show_labels(result: "LabelsEvaluation", plot: Path | None) -> None:
             else "- -"
         )
         rows.append([label, f"{one.threshold:g}", f"{one.overall.counts.f:.3f}", *best.split()])
-    _print_table([*rows, ["all", "", f"{result.counts.f:.3f}", "", ""]])
+    print_table([*rows, ["all", "", f"{result.counts.f:.3f}", "", ""]])
     _print_figures([(label, one.overall) for label, one in named.items()], "label")
     _print_edges(named, "errors in ms")
     matrix = zip([*named, "(not marked)"], result.confusion.tolist(), strict=True)
     cells = [["marked \\ detected", *named, "(missed)"], *([name, *map(str, own)] for name, own in matrix)]
     cells[-1][-1] = "-"
     print()
-    _print_table(cells)
+    print_table(cells)
     if plot:
         from fewcall.confusion_plot import plot_confusion
 
@@ -113,12 +113,4 @@ def _print_edges(results: "dict[str, Evaluation]", title: str) -> None:
 
     headings = [title, "onset median", "95%", "bias", "offset median", "95%", "bias"]
     print()
-    _print_table(
-        [headings, *([name, *cells(one.onset), *cells(one.offset)] for name, one in results.items())]
-    )
-
-
-def _print_table(rows: list[list[str]]) -> None:
-    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
-    for name, *cells in rows:
-        print("  ".join([name.ljust(first), *map(str.rjust, cells, widths)]).rstrip())
+    print_table([headings, *([name, *cells(one.onset), *cells(one.offset)] for name, one in results.items())])

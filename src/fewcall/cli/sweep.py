@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from fewcall.cli.console import ProgressBar, say
-from fewcall.cli.options import Output, Plot
+from fewcall.cli.dcase import say_failure
+from fewcall.cli.options import MethodName, Output, Plot
 from fewcall.cli.output import check_output, check_picture, text_output
-from fewcall.errors import AudioError, InputError
+from fewcall.errors import AudioError
 
 if TYPE_CHECKING:
     from fewcall.dcase import Task
@@ -18,30 +19,25 @@ def sweep(
     folder: Annotated[
         Path, typer.Argument(help="Holds SUBSET/NAME.csv, fully labelled, beside its recording.")
     ],
-    method: Annotated[str, typer.Option(help="lif-protonet, resnet12, or a recipe's trained model.")],
+    method: MethodName = None,
     output: Output = None,
     plot: Plot = None,
 ) -> None:
-    """Score a published network at every threshold and shortest duration."""
+    """Score a method at every threshold and shortest duration."""
     from fewcall.dcase import find_tasks
     from fewcall.dcase import sweep as grid
     from fewcall.methods import load_method
-    from fewcall.methods.segment import SegmentMethod
 
-    tasks = find_tasks(folder)
+    tasks = [task for task in find_tasks(folder) if task.annotations.exists()]
     check_picture(plot, output)
     check_output(output, [task.annotations for task in tasks])
-    loaded = load_method(method)
-    if not isinstance(loaded, SegmentMethod):
-        raise InputError(
-            f"{method} has no published grid. Use fewcall evaluate to see its scores by threshold."
-        )
+    loaded = load_method(method or "frame")
     failed = []
 
     def on_task(task: "Task", error: AudioError | None) -> None:
         if error:
             failed.append(task)
-            say(f"No predictions for {task.subset}/{task.name}: {error}")
+            say_failure(task, error)
         bar.advance(1)
 
     with ProgressBar("Sweeping", len(tasks)) as bar:

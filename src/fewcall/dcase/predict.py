@@ -1,7 +1,8 @@
 """The five-shot protocol: learn from a recording's first five calls, and find those after them."""
 
 import threading
-from collections.abc import Iterator, Sequence
+import time
+from collections.abc import Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
@@ -22,10 +23,14 @@ NO_EXPANSION = 1.0
 
 
 class Prediction(NamedTuple):
+    """`cpu_s` went on learning the shots and on searching the `searched_s` seconds after the cut."""
+
     task: Task
     found: np.ndarray
     notes: list[str]
     error: FewcallError | None = None
+    searched_s: float = 0.0
+    cpu_s: float = 0.0
 
 
 def learn_task(task: Task, method: Method | str, *, exhaustive: bool = True) -> Detector:
@@ -54,7 +59,7 @@ def predict_task(task: Task, method: Method | str, threshold: float | None = Non
 
 def predict_tasks(
     tasks: Sequence[Task], method: Method, *, threshold: float | None = None, workers: int | None = None
-) -> Iterator[Prediction]:
+) -> Generator[Prediction, None, None]:
     """Each task's prediction, in order. One that fails carries its error, and the others go on."""
 
     def attempt(task: Task) -> Prediction:
@@ -74,6 +79,7 @@ def predict_tasks(
 def _predict(
     task: Task, method: Method | str, threshold: float | None, abandoned: threading.Event | None = None
 ) -> Prediction:
+    began = time.thread_time()
     detector = learn_task(task, method)
     searchers = [(detector.searcher, detector.checked_threshold(threshold))]
     with open_recording(task.audio, time_expansion=NO_EXPANSION) as audio:
@@ -83,4 +89,5 @@ def _predict(
     found = result.found
     for edge in ("start", "end"):
         found[edge] = found[edge].round(6)
-    return Prediction(task, as_rows(found[found["start"] >= task.cut_s]), detector.notes)
+    rows, searched_s = as_rows(found[found["start"] >= task.cut_s]), max(result.reached_s - task.cut_s, 0)
+    return Prediction(task, rows, detector.notes, searched_s=searched_s, cpu_s=time.thread_time() - began)

@@ -36,10 +36,17 @@ class Scores:
 
 def score_task(task: Task, predictions: np.ndarray | None) -> Counts:
     """Predictions before the cut are false; with none at all, even the shots count as missed."""
+    return Counts(*map(len, outcome_times(task, predictions)))
+
+
+def outcome_times(task: Task, predictions: np.ndarray | None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """When each true positive, false positive and miss starts."""
     if predictions is None or not len(predictions):
-        return Counts(fn=len(task.pos))
+        return np.empty(0), np.empty(0), task.pos[:, 0]
     pos, unk = (rows[rows[:, 1] > task.cut_s] for rows in (task.pos, task.unk))
-    return match(pos, predictions, unk).counts
+    reference, forgiven, _ = match(pos, predictions, unk)
+    hits = reference[reference >= 0]
+    return pos[hits, 0], predictions[(reference < 0) & ~forgiven, 0], np.delete(pos[:, 0], hits)
 
 
 def score_tasks(tasks: Sequence[Task], predictions: Mapping[str, np.ndarray]) -> Scores:

@@ -18,6 +18,7 @@ from fewcall.tables.read import read_grid
 
 SHOTS = 5
 HEADER = ("Audiofilename", "Starttime", "Endtime")
+SCORE = "Score"  # a fourth column, which the official scorer refuses
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +68,17 @@ class Task:
         return {label: rows[order][labels == label] for label in ("POS", "UNK")}
 
 
+def split_folders(data: Path) -> tuple[Path, Path | None]:
+    """The training and validation folders of the official layout, or `data` itself and None."""
+    if not data.is_dir():
+        raise InputError(f"{data} is not a folder. Give Development_Set, or a folder of labelled recordings.")
+    for root in (data, data / "Development_Set"):
+        if (root / "Training_Set").is_dir():
+            validation = root / "Validation_Set"
+            return root / "Training_Set", validation if validation.is_dir() else None
+    return data, None
+
+
 def find_tasks(folder: PathLike) -> list[Task]:
     """Every annotated recording in FOLDER/SUBSET, by subset and name."""
     folder = Path(folder)
@@ -103,8 +115,11 @@ def find_tasks(folder: PathLike) -> list[Task]:
 def read_predictions(path: PathLike, tasks: Sequence[Task]) -> dict[str, np.ndarray]:
     """Start and end, shape (n, 2), by `Task.name`. Reversed times are kept: they are false positives."""
     grid = read_grid(Path(path))
-    if _titles(grid) != [title.lower() for title in HEADER]:
-        raise InputError(f"{path} must have exactly the header {','.join(HEADER)}. Correct its first line.")
+    if _titles(grid) not in ([title.lower() for title in titles] for titles in (HEADER, (*HEADER, SCORE))):
+        raise InputError(
+            f"{path} must have exactly the header {','.join(HEADER)}, with or without {SCORE} after it. "
+            "Correct its first line."
+        )
     known = {task.audio.stem: task.name for task in tasks if task.annotations.exists()}
     numbers: dict[str, int] = {}
     number_of_row = np.array([numbers.setdefault(name, len(numbers)) for name in grid.cells(0)], int)
@@ -123,11 +138,13 @@ def read_predictions(path: PathLike, tasks: Sequence[Task]) -> dict[str, np.ndar
     return predictions
 
 
-def write_predictions(predictions: Iterable[tuple[Task, np.ndarray]], stream: TextIO) -> None:
+def write_predictions(
+    predictions: Iterable[tuple[Task, np.ndarray]], stream: TextIO, *, scores: bool = False
+) -> None:
     writer = csv.writer(stream, lineterminator="\n")
-    writer.writerow(HEADER)
+    writer.writerow((*HEADER, SCORE) if scores else HEADER)
     for task, found in predictions:
-        writer.writerows((task.name, start, end) for start, end in found[:, :2].tolist())
+        writer.writerows((task.name, *row) for row in found[:, : 2 + scores].round(6).tolist())
 
 
 def _visible(folder: Path) -> list[Path]:

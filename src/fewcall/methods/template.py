@@ -1,7 +1,7 @@
 """The DCASE template-matching baseline: normalised cross-correlation of spectrograms."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import permutations
 
@@ -64,11 +64,24 @@ class TemplateSearcher:
     def search(
         self, audio: Audio, *, threshold: float, start_s: float = 0.0, stop_s: float | None = None
     ) -> Iterator[tuple[float, Found]]:
+        return self.events(self.scores(audio, start_s, stop_s), audio, threshold, start_s, stop_s)
+
+    def scores(self, audio: Audio, start_s: float, stop_s: float | None = None) -> Iterator[Frames]:
+        """The half of a search that does not depend on the threshold, which a sweep does only once."""
         self._spectrum.require_held_by(audio)
+        last = self._frame_at(_stop_s(audio, stop_s))
+        yield from self._scores(_spectrogram(self._stft, audio), self._frame_at(start_s), last)
+
+    def events(
+        self,
+        blocks: Iterable[Frames],
+        audio: Audio,
+        threshold: float,
+        start_s: float,
+        stop_s: float | None = None,
+    ) -> Iterator[tuple[float, Found]]:
         per_s, duration_s = self._stft.frames_per_s, audio.n_samples / audio.rate
-        stop_s = duration_s if stop_s is None else min(stop_s, duration_s)
-        origin = math.ceil(start_s * per_s + 1)
-        blocks = self._scores(_spectrogram(self._stft, audio), origin, math.ceil(stop_s * per_s + 1))
+        origin, stop_s = self._frame_at(start_s), _stop_s(audio, stop_s)
         for first, scores in cut_at_lulls(blocks, threshold=threshold, lull=max(self._spacings) + 1):
             marked = self._mark_peaks(scores, threshold)
             found = as_found(
@@ -78,6 +91,9 @@ class TemplateSearcher:
                 found[edge] = np.clip((found[edge] + origin + first) / per_s, start_s, duration_s)
             yield min((origin + first + len(scores) - 1) / per_s, stop_s), found[found["start"] < stop_s]
         yield stop_s, NOTHING_FOUND
+
+    def _frame_at(self, seconds: float) -> int:
+        return math.ceil(seconds * self._stft.frames_per_s + 1)
 
     def _scores(self, spectrogram: Tiles, first: int, last: int) -> Iterator[Frames]:
         """Blocks of shape (frames, templates): the score of each template laid down at each frame."""
@@ -139,6 +155,10 @@ def correlate(frames: Frames, template: Frames) -> NDArray[np.float64]:
         norm = np.sqrt(np.maximum(squares - total**2 / template.size, 0) * template_energy)
         best = np.maximum(best, np.divide(covariance, norm, out=np.zeros(count), where=norm > 0))
     return best
+
+
+def _stop_s(audio: Audio, stop_s: float | None) -> float:
+    return min(math.inf if stop_s is None else stop_s, audio.n_samples / audio.rate)
 
 
 def _spectrogram(stft: Stft, audio: Audio) -> Tiles:

@@ -22,17 +22,6 @@ class Annotated:
     known_s: float | None = None
 
 
-def split_folders(data: Path) -> tuple[Path, Path | None]:
-    """The training and validation folders of the official layout, or `data` itself and None."""
-    if not data.is_dir():
-        raise InputError(f"{data} is not a folder. Give Development_Set, or a folder of training recordings.")
-    for root in (data, data / "Development_Set"):
-        if (root / "Training_Set").is_dir():
-            validation = root / "Validation_Set"
-            return root / "Training_Set", validation if validation.is_dir() else None
-    return data, None
-
-
 def read_training_folder(folder: Path) -> tuple[list[Annotated], list[str]]:
     """Every recording that has a CSV beside it, and notes on those that have none."""
     recordings, unlabelled = [], []

@@ -14,25 +14,28 @@ from fewcall.training.segment.trainer import Trainer
 _CALIBRATION_EPISODES, _CALIBRATION_WINDOWS = 24, 8
 
 
-def write_model(trainer: Trainer, folder: Path) -> None:
+def write_model(trainer: Trainer, folder: Path, *, int8: bool = True) -> None:
     trainer.keep_best()
     rng = np.random.default_rng(trainer.seed)
     batches = []
     for _ in range(_CALIBRATION_EPISODES):
         windows = np.concatenate(trainer.episodes.draw(rng, augment=False))
         batches.append(rng.permutation(windows)[:_CALIBRATION_WINDOWS])
-    graph = to_int8(to_onnx(trainer.encoder, batches[0]), batches)
+    graph = to_onnx(trainer.encoder, batches[0])
     facts = {
         "seed": trainer.seed,
         "episodes": trainer.step,
+        "earlier_episodes": trainer.history.earlier_episodes,
         "selected_episode": trainer.history.best_step,
         "classes": len(trainer.corpus.classes),
+        "int8": int8,
     }
     with atomic_path(folder / ENCODER_FILE) as partial:
-        partial.write_bytes(graph)
+        partial.write_bytes(to_int8(graph, batches) if int8 else graph)
     with atomic_text(folder / DESCRIPTION_FILE) as stream:
         print(json.dumps(describe(trainer.recipe, trainer.corpus.frontend, facts), indent=1), file=stream)
-    _plot_history(trainer, folder / "loss.png")
+    if trainer.step:
+        _plot_history(trainer, folder / "loss.png")
 
 
 def _plot_history(trainer: Trainer, path: Path) -> None:

@@ -4,10 +4,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from fewcall.dcase import find_tasks
+from fewcall.dcase.tasks import split_folders
 from fewcall.errors import InputError
 from fewcall.methods.segment.settings import Recipe
 from fewcall.training.device import choose_device
-from fewcall.training.segment.annotations import read_training_folder, shots_as_class, split_folders
+from fewcall.training.segment.annotations import read_training_folder, shots_as_class
 from fewcall.training.segment.corpus import load_corpus
 from fewcall.training.segment.trainer import Trainer
 

@@ -17,12 +17,14 @@ from fewcall.files import atomic_path
 from fewcall.methods import MODEL_FORMATS
 from fewcall.methods.segment import SegmentMethod
 from fewcall.methods.segment.model import Model
+from fewcall.methods.segment.recipe import recipe_from_tables
 from fewcall.methods.segment.settings import Recipe
 from fewcall.training.segment.corpus import Corpus
 from fewcall.training.segment.devices import detection_encoder, forward
 from fewcall.training.segment.encoders import Encoder
 from fewcall.training.segment.episodes import Episodes, hold_out_quarter
 from fewcall.training.segment.losses import episode_loss
+from fewcall.training.segment.optimisers import OPTIMISERS, learning_rate
 from fewcall.training.segment.widening import widen_into
 
 _SAVE_EVERY_S = 60.0
@@ -38,6 +40,7 @@ class History:
     losses: list[float] = field(default_factory=list)
     scores: dict[int, float] = field(default_factory=dict)
     best_weights: dict[str, Tensor] | None = None
+    earlier_episodes: int = 0  # of the models that it started from
 
     @property
     def best_step(self) -> int:
@@ -60,7 +63,7 @@ class Trainer:
         self.per_epoch = self.episodes.per_epoch()
         torch.manual_seed(seed)
         self.encoder = Encoder(recipe.encoder).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self._optimiser = torch.optim.Adam(self.encoder.parameters())
+        self._optimiser = OPTIMISERS[self._settings.optimiser](self.encoder)
         self.history = History()
 
     @property
@@ -76,7 +79,7 @@ class Trainer:
         for step in range(self.step + 1, last + 1):
             if steps is None and self._out_of_patience():
                 break
-            unread.append(self._train_episode(step))
+            unread.append(self._train_episode(step, last))
             epoch_over = step % self.per_epoch == 0
             save_due = step == last or time.monotonic() - saved_at > _SAVE_EVERY_S
             if epoch_over or save_due:
@@ -93,7 +96,7 @@ class Trainer:
 
     def keep_best(self) -> None:
         """End the training: give the encoder the weights that the recipe selects."""
-        if self.step not in self.history.scores:
+        if self.step and self.step not in self.history.scores:
             self._evaluate()
         if self.history.best_weights is not None:
             self.encoder.load_state_dict(self.history.best_weights)
@@ -105,12 +108,14 @@ class Trainer:
         return SegmentMethod(Model(self.recipe.name, self.recipe, self.corpus.frontend, encode))
 
     def start_from(self, checkpoint: Path) -> None:
-        """Take another training's weights, widened to fit."""
+        """Take another training's weights, widened to fit, and go on to episodes that it has not met."""
         identity, saved = _read(checkpoint)
+        earlier = History(**saved["history"])
+        self.history.earlier_episodes = earlier.earlier_episodes + len(earlier.losses)
         if identity["recipe"]["features"] != asdict(self.recipe.features):
             raise InputError(f"{checkpoint} was trained on other features. Give both recipes the same.")
         try:
-            widen_into(self.encoder, saved["history"]["best_weights"] or saved["encoder"])
+            widen_into(self.encoder, earlier.best_weights or saved["encoder"])
         except ValueError:
             raise InputError(
                 f"{checkpoint} does not fit {self.recipe.name}. Start from the same kind of encoder, "
@@ -152,15 +157,12 @@ class Trainer:
         )
         return episode_loss(embeddings.unflatten(0, episode.shape[:2]), self._settings)
 
-    def _train_episode(self, step: int) -> Tensor:
-        settings, rng = self._settings, np.random.default_rng([self.seed, _TRAIN, step])
+    def _train_episode(self, step: int, last: int) -> Tensor:
+        rng = np.random.default_rng([self.seed, _TRAIN, self.history.earlier_episodes + step])
         torch.manual_seed(int(rng.integers(2**62)))
-        decays = (step - 1) // (settings.decay_epochs * self.per_epoch)
-        self._optimiser.param_groups[0]["lr"] = settings.learning_rate * settings.decay**decays
         loss, _ = self._loss(self.episodes, rng, training=True)
-        self._optimiser.zero_grad()
         loss.backward()
-        self._optimiser.step()
+        self._optimiser.descend(learning_rate(self._settings, step, last=last, per_epoch=self.per_epoch))
         return loss.detach()
 
     @torch.no_grad()
@@ -189,6 +191,9 @@ class Trainer:
 def _read(checkpoint: Path) -> tuple[dict[str, Any], dict[str, Any]]:
     try:
         saved = torch.load(checkpoint, map_location="cpu", weights_only=True)
-        return saved["identity"], saved
+        identity, tables = saved["identity"], saved["identity"]["recipe"]
+        # Settings that are newer than the checkpoint take their defaults.
+        recipe = recipe_from_tables(tables["name"], tables, origin=str(checkpoint))
+        return identity | {"recipe": asdict(recipe)}, saved
     except Exception as error:  # torch raises whatever its unpickler meets
         raise InputError(f"{checkpoint} cannot be read. Train afresh into another folder.") from error
