@@ -154,10 +154,14 @@ def test_the_demo_reports_true_figures_and_keeps_marks_that_were_edited(cli, tmp
 
 
 def imported_by(*arguments, **environment):
-    command = [sys.executable, "-X", "importtime", "-m", "fewcall", *arguments]
+    # Not -X importtime, with which Wine crashes as ONNX Runtime loads.
+    listing = "import atexit, sys; atexit.register(lambda: print(*sys.modules, file=sys.stderr))"
+    command = [sys.executable, "-c", f"{listing}; from fewcall.cli import main; sys.exit(main())", *arguments]
     result = subprocess.run(command, capture_output=True, check=True, env=os.environ | environment)
     lines = result.stderr.decode(errors="replace").splitlines()
-    return {line.rpartition("|")[2].strip().partition(".")[0] for line in lines}, result.stdout
+    modules = {name.partition(".")[0] for name in lines[-1].split()}
+    assert "fewcall" in modules
+    return modules, result.stdout
 
 
 def test_help_loads_nothing_heavy():
