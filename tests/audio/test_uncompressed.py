@@ -162,3 +162,14 @@ def test_wav_and_csv_load_no_heavy_library(save, riff, second):
     )
     files = save(riff.wav(second)), save(b"start,end\n1,2\n", "a.csv")
     assert subprocess.check_output([sys.executable, "-c", program, *files], text=True).strip() == "[]"
+
+
+def test_a_recording_that_has_let_go_of_its_file_reads_on_until_that_is_removed(save, riff, second):
+    with open_recording(path := save(riff.wav(second))) as recording:
+        before = recording.read(100, 200)
+        recording.let_go()
+        np.testing.assert_array_equal(recording.read(100, 200), before)
+        recording.let_go()
+        path.unlink()
+        with pytest.raises(AudioError, match="no such file"):
+            recording.read(100, 200)

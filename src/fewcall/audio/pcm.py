@@ -126,9 +126,14 @@ class PcmReader(Reader):
         with self._lock:
             self._file.close()
 
+    def let_go(self) -> None:
+        self.close()
+
     def _fill(self, raw: NDArray[np.uint8], first_sample: int) -> None:
         space = raw.data
         with self._lock:
+            if self._file.closed:
+                self._file = FileIO(self._file.name)
             self._file.seek(self._start + first_sample * self._frame_bytes)
             while len(space):
                 count = self._file.readinto(space)

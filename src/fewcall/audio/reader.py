@@ -48,6 +48,9 @@ class Reader(ABC):
     @abstractmethod
     def close(self) -> None: ...
 
+    def let_go(self) -> None:  # noqa: B027
+        """Hold no handle on the file until the next read, if that is cheap."""
+
 
 def check_channel(channel: int, channels: int) -> None:
     if not 1 <= channel <= channels:

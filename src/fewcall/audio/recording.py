@@ -119,6 +119,10 @@ class Recording:
     def close(self) -> None:
         self._reader.close()
 
+    def let_go(self) -> None:
+        """Between reads, let the user move or delete a WAV file, which Windows forbids while it is open."""
+        self._reader.let_go()
+
     def __enter__(self) -> Self:
         return self
 

@@ -30,7 +30,10 @@ def opened(workspace: Workspace, file: str) -> Iterator[Recording]:
         raise InputError(f"{file} lies outside {workspace.run.audio_folder}.")
     path = workspace.run.audio_path(file)
     shared = _shared(path, identity.size_and_time(path), workspace.channel, workspace.time_expansion)
-    yield shared.recording
+    try:
+        yield shared.recording
+    finally:
+        shared.recording.let_go()
 
 
 def nearest_readable(
