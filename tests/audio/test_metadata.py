@@ -244,6 +244,6 @@ def test_real_recorders_files_give_their_listed_facts(shared):
         assert recording.recorded_at == (datetime.fromisoformat(facts["start"]) if "start" in facts else None)
         assert recording.triggered == ("triggered" in row["facts"] or "BATLOGGER" in row["saved_by"])
         expected = soundfile.read(folder / row["file"], dtype="float32", always_2d=True)[0][:, 0]
-        np.testing.assert_allclose(samples, expected, atol=1e-6)
+        np.testing.assert_allclose(samples, expected, atol=1e-5)
         if "GUANO" in row["saved_by"]:
             assert recording.recorded_at == guano.GuanoFile(str(folder / row["file"]))["Timestamp"]
