@@ -2,6 +2,7 @@
 
 python benchmarks/speed.py          an hour and ten hours of 48 kHz WAV, dense with a 0.18 s call
 python benchmarks/speed.py --grid   other calls, rates, formats, lengths, examples and interfaces
+python benchmarks/speed.py --outdoors  an hour of real soundscape, for one bird and for ten
 python benchmarks/speed.py --tables scoring and evaluating a million events
 python benchmarks/speed.py --training  `train` with ten times the audio, and ten times the episodes
 """
@@ -15,18 +16,22 @@ import tempfile
 import time
 from dataclasses import dataclass
 from functools import cache
+from itertools import chain
 from pathlib import Path
+from statistics import geometric_mean
 from typing import NamedTuple
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 import numpy as np
 import soundfile
+import soxr
+from accuracy_surveys import find_surveys
 from birdnet import birdnet_speed
 from markdown_table import print_table
 
 import fewcall
-from fewcall import Detector, read_events
+from fewcall import Detector, Mark, read_events
 from fewcall.audio import open_recording
 from fewcall.matching import match
 
@@ -207,6 +212,38 @@ def print_cases(cases: list[Case]) -> None:
     print(f"\n`fewcall --help`: {min(measure(*FEWCALL, '--help').wall_s for _ in range(5)):.2f} s.")
 
 
+def print_outdoors(surveys: Path, n_birds: int = 10) -> None:
+    """The Doñana soundscapes, repeated for an hour, and every other one of the NIPS4Bplus labels."""
+    recordings = sorted(path for path in (surveys / "donana").iterdir() if path.suffix != ".json")
+    samples = np.concatenate(
+        [soxr.resample(*soundfile.read(path, dtype="float32"), 48_000) for path in recordings]
+    )
+    birdnet, rows = birdnet_speed(samples[: 240 * 48_000]), []
+    birds = [survey for survey in find_surveys(surveys) if survey.source == "nips4bplus"][::2][:n_birds]
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        (audio := folder / "audio").mkdir()
+        soundfile.write(audio / "hour.wav", np.resize(samples, 3600 * 48_000), 48_000, "PCM_16")
+        options = []
+        for number, bird in enumerate(birds):
+            marks = [Mark(*call, file=str(path)) for path in bird.calls for call in bird.calls[path].tolist()]
+            Detector.from_examples(None, marks[:5], label=str(number)).save(folder / f"{number}.fewcall")
+            options.append(("--detector", folder / f"{number}.fewcall"))
+        alone = [measure(*FEWCALL, "detect", audio, *option, "--workers", 1) for option in options]
+        scan = measure(*FEWCALL, "scan", audio, *chain(*options), "--workers", 1, "-o", folder / "run")
+    alone.sort(key=lambda used: used.cpu_s)
+    for case, used in {
+        "One bird, geometric mean": Usage(*map(geometric_mean, zip(*alone, strict=True))),
+        "The quickest": alone[0],
+        "The slowest": alone[-1],
+        f"{n_birds} birds in one `scan`": scan,
+    }.items():
+        rows.append(
+            [case, used.cpu_s, round(3600 / used.cpu_s), 3600 / used.cpu_s / birdnet, round(used.peak_mb)]
+        )
+    print_table(f"BirdNET's speed: {birdnet:.0f}.", ["Case", "CPU s", "Speed", "× BirdNET", "Peak MB"], rows)
+
+
 def print_tables(n_events: int = 1_000_000) -> None:
     starts = 2.0 * np.arange(n_events)
     shifted = starts + np.random.default_rng(0).normal(0, 0.3, n_events).clip(0)
@@ -250,6 +287,7 @@ def print_training() -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--grid", action="store_true")
+    parser.add_argument("--outdoors", action="store_true", help="needs ../shared/data/surveys")
     parser.add_argument("--tables", action="store_true")
     parser.add_argument("--training", action="store_true")
     parser.add_argument(
@@ -259,6 +297,8 @@ def main() -> None:
     compileall.compile_dir(Path(fewcall.__file__).parent, quiet=1)  # as installing it would
     if options.tables:
         print_tables()
+    elif options.outdoors:
+        print_outdoors(Path(__file__).resolve().parents[2] / "shared/data/surveys")
     elif options.training:
         print_training()
     else:

@@ -15,10 +15,10 @@ from fewcall.methods import load_method
 
 FORMAT_1 = Path(__file__).with_name("model-format-1")  # 300 steps of 0.2.0's training, on synthetic scenes
 # When the scores change, so must the hash: stored thresholds and precision estimates rest on it.
-GOLDEN_HASH = "18809c21a9a88f8c-3"
+GOLDEN_HASH = "a44ef49bffe4192c-4"
 GOLDEN_SCORES = {
-    "plain": [0.954, 0.947, 0.924, 0.881, 0.946, 0.921, 0.888, 0.753],
-    "taught": [0.9, 0.872, 0.791, 0.719, 0.862, 0.779, 0.416, 0.277],
+    "plain": [0.88, 0.859, 0.752, 0.672, 0.836, 0.727, 0.597, 0.392],
+    "taught": [0.88, 0.859, 0.752, 0.659, 0.836, 0.466, 0.161, 0.159],
 }
 
 
@@ -87,4 +87,4 @@ def test_a_real_bird_is_found_in_recordings_that_hold_no_mark(shared):
         match(np.array(calls[path]), np.array([e[1:3] for e in detector.detect(path)]).reshape(-1, 2)).counts
         for path in searched
     ]
-    assert sum(counts.tp > 0 for counts in found) >= 5 and sum(found, Counts()).f > 0.2
+    assert sum(counts.tp > 0 for counts in found) >= 8 and sum(found, Counts()).f > 0.5

@@ -64,11 +64,18 @@ def train(
     if recipe == "frame":
         from fewcall.training.frame import train_frame
 
-        if validation or cache or in_float:
-            raise InputError("frame takes no --validation, --cache or --float. Leave them out.")
+        if validation or cache:
+            raise InputError("frame takes no --validation or --cache. Leave them out.")
         weights = start_from and start_from / CHECKPOINT_FILE
         train_frame(
-            output, data=data, steps=steps, seed=seed, device=device, resume=resume, start_from=weights
+            output,
+            data=data,
+            steps=steps,
+            seed=seed,
+            device=device,
+            resume=resume,
+            start_from=weights,
+            int8=not in_float,
         )
         return
 

@@ -16,8 +16,9 @@ N_BANDS = 64
 LOWEST = 1 / 6  # of the centre frequency
 KNEE = 0.5  # bands are evenly spaced in log(frequency / centre + KNEE)
 USABLE = 0.485  # of the sample rate; recorders filter out what lies above
-_SAMPLES_AT_ONCE = 1 << 18  # keeps a batch of transforms in the processor's cache
-_FAST_SIZES = np.unique([a << b for a in (1, 3, 5, 9, 15, 25) for b in range(1, 24)])
+_BAND_GROUPS = 4
+_SAMPLES_AT_ONCE = 1 << 19  # keeps a batch of transforms in the processor's cache
+_FAST_SIZES = np.array(sorted(a << b for a in (1, 3, 5, 9, 15, 25) for b in range(1, 24)))
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,13 @@ class Spectrogram:
         weights[:, self.n_live :] = 0
         weights /= weights.sum(axis=0).clip(1e-9) * self._pool
         self._n_bins = int(np.flatnonzero(weights.any(axis=1)).max(initial=0)) + 1
-        self._weights = weights[: self._n_bins].repeat(2, axis=0).astype(np.float32)
+        weights = weights.repeat(2, axis=0).astype(np.float32)  # for real and imaginary parts
+        # A band draws on few bins, so a product for each group of bands skips most of the zeros.
+        self._filters = []
+        for group in np.split(weights, _BAND_GROUPS, axis=1):
+            used = np.flatnonzero(group.any(axis=1))
+            parts = slice(used[0], used[-1] + 1) if len(used) else slice(0)
+            self._filters.append((parts, group[parts].copy()))
 
     def n_frames(self, audio: Audio) -> int:
         return int(audio.n_samples / self._hop + 0.5) if audio.n_samples >= self._size else 0
@@ -89,7 +96,7 @@ class Spectrogram:
             for i in range(0, len(starts), at_once):
                 parts = self._spectra(audio, starts[i : i + at_once]).reshape(len(rows), -1, rows.shape[1])
                 rows += np.einsum("fwb,fwb->fb", parts, parts)
-        return squares @ self._weights
+        return np.hstack([squares[:, parts] @ weights for parts, weights in self._filters])
 
     def _spectra(self, audio: Audio, starts: NDArray) -> Array:
         samples = audio.read(int(starts[0]), int(starts[-1]) + self._size)

@@ -10,7 +10,7 @@ from fewcall.methods.frame.model import FORMAT, Model
 from fewcall.methods.frame.searcher import FrameSearcher
 
 BUNDLED = Path(__file__).parent / "weights"
-_PIPELINE = "3"  # raised when code outside the networks changes the scores
+_PIPELINE = "4"  # raised when code outside the networks changes the scores
 
 
 class FrameMethod:

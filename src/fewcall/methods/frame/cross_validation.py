@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from fewcall.matching import same_call
 from fewcall.methods.base import Clip, even_steps
-from fewcall.methods.frame.boxes import overlap_over_union
 from fewcall.methods.frame.grid import on_grid
 from fewcall.methods.frame.model import Model
 from fewcall.methods.frame.proposing import Patch, cut_patch
@@ -17,8 +17,9 @@ from fewcall.methods.frame.support import Support
 _FOLDS = 5
 _MOST_TESTED, _MOST_TEACHING = 20, 12
 _UNPROPOSED = -8.0  # the logit of a mark that no proposal fits
-_CONVINCING = 1.5  # a mean logit at which no other band is worth trying
+_CONVINCING = 2.5  # a mean logit at which no other band is worth trying
 _CLEARLY_BETTER = 1.0
+_HOPELESS = -1.0  # below this, a band wins only by holding less: blank marks resemble each other
 
 
 class Trial:
@@ -48,8 +49,8 @@ class Trial:
             for i in np.flatnonzero(folds == fold):
                 levels, box = self._places[i][0].levels, self.patches[i].box
                 if sounds := support.proposer.sounds(levels, int(box[0]), int(box[1]) + 1):
-                    fitting = overlap_over_union(box[None], sounds.boxes)[0] > 0.3
-                    logits[i] = support.judge(sounds)[0][fitting].max(initial=_UNPROPOSED)
+                    fitting = same_call(*box, *sounds.boxes.T)
+                    logits[i] = support.judge(sounds)[fitting].max(initial=_UNPROPOSED)
         return logits
 
     @property
@@ -63,7 +64,7 @@ def choose_focus(model: Model, clips: Sequence[Clip]) -> Trial:
     best = Trial(model, clips, next(foci))
     if len(marks) < 3 or all(mark.band for mark in marks) or best.merit > _CONVINCING:
         return best
-    to_beat = best.merit + _CLEARLY_BETTER
+    to_beat = max(best.merit + _CLEARLY_BETTER, _HOPELESS)
     for focus in foci:
         if (trial := Trial(model, clips, focus)).merit > to_beat:
             best, to_beat = trial, trial.merit

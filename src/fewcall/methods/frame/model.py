@@ -12,13 +12,11 @@ from fewcall.features.scaled import Array
 from fewcall.methods.runtime import load_graph
 
 FORMAT = 2
-GRAPHS = ("crop", "mean", "prototypes", "propose", "describe", "judge", "context")
+GRAPHS = ("crop", "mean", "prototypes", "propose", "describe", "judge")
 # What training and detection must agree on.
 MARGIN = 4  # a crop's columns on each side of its box
 MOST_PROTOTYPES = 12
 WEAKEST_PROPOSAL = 0.04
-STRONG_PROPOSAL = 0.2  # only these are context for others
-CONTEXT_FRAMES = 512  # proposals further apart than this say nothing about each other
 
 
 class Sounds(NamedTuple):
@@ -42,7 +40,6 @@ class Model:
 
     files: ClassVar = {name: name for name in GRAPHS}
     learned_views = slice(256, 1024)  # of a description
-    even_odds = -0.25  # the logit that scores 0.5: the default threshold
 
     def __init__(self, folder: Path) -> None:
         digest = hashlib.sha256()
@@ -66,18 +63,12 @@ class Model:
         }
         return [output[0] for output in session.run(None, feed)]
 
-    def score(self, logits: NDArray) -> NDArray:
-        return 0.5 + 0.5 * np.tanh((logits - self.even_odds) / 4)
-
-    def judge(self, sounds: Sounds, examples: Sounds, negatives: Sounds, centre_hz: float) -> list[Array]:
-        """Each sound's logit on its own, and the summary that `context` takes."""
+    def judge(self, sounds: Sounds, examples: Sounds, negatives: Sounds, centre_hz: float) -> Array:
+        """Each sound's logit, which is zero at the default threshold."""
         known = negatives.descriptions, negatives.scores, np.array([centre_hz])
-        return self.run("judge", sounds.descriptions, sounds.scores, examples.descriptions, *known)
+        return self.run("judge", sounds.descriptions, sounds.scores, examples.descriptions, *known)[0]
 
-    def context(self, summaries: Array, boxes: NDArray, strong: NDArray, wanted: NDArray) -> Array:
-        """What the `strong` sounds add to the logits of the `wanted` ones; both are masks."""
-        boxes = boxes - boxes[0, 0]
-        # A graph cannot take no sounds at all, so it always gets one that is out of reach.
-        others = np.vstack([summaries[:1], summaries[strong]])
-        their_boxes = np.vstack([boxes[:1] - 4 * CONTEXT_FRAMES, boxes[strong]])
-        return self.run("context", summaries[wanted], boxes[wanted], others, their_boxes)[0]
+
+def as_scores(logits: NDArray) -> NDArray:
+    """The logistic function of half the log odds, so that scores near 0 and 1 can still be told apart."""
+    return 0.5 + 0.5 * np.tanh(logits / 4)

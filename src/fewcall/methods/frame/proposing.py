@@ -7,13 +7,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewcall.features.scaled import N_BANDS, Array
+from fewcall.methods.frame.activity import active_frames, call_bands
 from fewcall.methods.frame.bands import measure_bands
 from fewcall.methods.frame.boxes import is_repeat, lengths
 from fewcall.methods.frame.levels import Levels
-from fewcall.methods.frame.model import MOST_PROTOTYPES, STRONG_PROPOSAL, WEAKEST_PROPOSAL, Model, Sounds
+from fewcall.methods.frame.model import MOST_PROTOTYPES, WEAKEST_PROPOSAL, Model, Sounds
 
 _PROPOSER_REACH, _ENCODER_REACH = 96, 16  # frames on each side that they look at
-_DESCRIBED_AT_ONCE = 16
+_DESCRIBED_AT_ONCE = 64
+_MARK_SCORE = 0.2  # stands in for the proposer's score of a box that a person drew
 
 
 class Patch(NamedTuple):
@@ -40,6 +42,7 @@ class Proposer:
         self.model = model
         crops, in_band = np.array([e.crop for e in examples]), np.array([e.in_band for e in examples])
         (self._mean_spectrogram,) = model.run("mean", crops, in_band)
+        self._bands = call_bands(self._mean_spectrogram)
         self.examples = self.describe_marks(examples)
         leading = [examples[i] for i in representatives(model, self.examples, MOST_PROTOTYPES)]
         self.lengths = lengths(np.array([e.box for e in leading]))
@@ -62,17 +65,21 @@ class Proposer:
 
     def describe_marks(self, marks: Sequence[Patch]) -> Sounds:
         crops, boxes = np.array([mark.crop for mark in marks]), np.array([mark.box for mark in marks])
-        return self._describe(crops, boxes, np.full(len(marks), STRONG_PROPOSAL, np.float32))
+        return self._describe(crops, boxes, np.full(len(marks), _MARK_SCORE, np.float32))
 
     def _propose(self, levels: Levels, first: int, stop: int) -> tuple[NDArray, Array]:
         begin, frames = levels.around(first - _PROPOSER_REACH, stop + _PROPOSER_REACH)
+        active = active_frames(frames[:, self._bands])
+        if not len(active):
+            return np.empty((0, 2)), np.empty(0, np.float32)
         known = self._mean_spectrogram, self._prototypes, self.lengths
-        scores, frame_boxes = self.model.run("propose", frames, *known)
+        scores, boxes = self.model.run("propose", frames[active], *known)
         peaks = np.flatnonzero(scores > WEAKEST_PROPOSAL)
         # Digital silence is level and flat, and nothing in it is a sound.
-        peaks = peaks[np.ptp(frames[peaks, :N_BANDS], axis=1) > 0]
-        scores, boxes = scores[peaks], frame_boxes[peaks].astype(np.float64) + begin
-        kept = ~is_repeat(boxes, scores) & (peaks + begin >= first) & (peaks + begin < stop)
+        peaks = peaks[np.ptp(frames[active[peaks], :N_BANDS], axis=1) > 0]
+        places = begin + active[peaks]
+        scores, boxes = scores[peaks], boxes[peaks].astype(np.float64) + (places - peaks)[:, None]
+        kept = ~is_repeat(boxes, scores) & (places >= first) & (places < stop)
         return boxes[kept], scores[kept]
 
     def _describe(self, crops: Array, boxes: NDArray, scores: Array) -> Sounds:

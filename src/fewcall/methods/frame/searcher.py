@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache, partial
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +10,7 @@ from numpy.typing import NDArray
 from fewcall.audio.source import Audio
 from fewcall.errors import BandError
 from fewcall.events import Band
-from fewcall.features.scaled import N_BANDS, USABLE, Array, Spectrogram
+from fewcall.features.scaled import N_BANDS, USABLE, Spectrogram
 from fewcall.methods.base import NOTHING_FOUND, Clip, Found, as_found
 from fewcall.methods.frame.bands import band_margins, to_hertz
 from fewcall.methods.frame.boxes import non_maximum_suppression
@@ -19,20 +18,12 @@ from fewcall.methods.frame.cross_validation import choose_focus
 from fewcall.methods.frame.edges import Edges
 from fewcall.methods.frame.grid import GridClip, on_grid
 from fewcall.methods.frame.levels import Levels
-from fewcall.methods.frame.model import CONTEXT_FRAMES, STRONG_PROPOSAL, Model
+from fewcall.methods.frame.model import Model, as_scores
 from fewcall.methods.frame.self_test import self_test
 from fewcall.methods.frame.support import TILE, Support, example_patches
 
 _TILES_A_SPAN = 32
 _RIVAL_FRAMES = 192  # how far away a proposal can start and still compete for the same call
-
-
-class _Judged(NamedTuple):
-    boxes: NDArray
-    bands: Array
-    strong: NDArray
-    logits: Array
-    summaries: Array
 
 
 class FrameSearcher:
@@ -47,7 +38,7 @@ class FrameSearcher:
         self.band = Band(*self.scale.hertz(np.median(bands, axis=0).clip(0, N_BANDS - 1)).tolist())
         self._band_margins = band_margins(clips, bands, self.scale)
         self.edges = Edges(clips, self.scale, self.band)
-        self.self_test, self.notes = self_test(model, clips, trial)
+        self.self_test, self.notes = self_test(clips, trial)
 
     def _learn(self, clips: list[GridClip]) -> Support:
         return Support(self._model, self.scale.centre_hz, example_patches(self._model, clips), clips)
@@ -75,36 +66,28 @@ class FrameSearcher:
             return
         judged = lru_cache(3)(partial(_judge_tile, support, levels))
         for tile in range(int(start_s / tile_s), math.ceil(stop_s / tile_s)):
-            found = self._calls([part for other in (-1, 0, 1) if (part := judged(tile + other))], tile * TILE)
+            found = _calls(np.vstack([judged(tile + other) for other in (-1, 0, 1)]), tile * TILE)
             found[:, :2] = (found[:, :2] * self.scale.hop_s).clip(0, duration_s)
             found = self.edges.refine(audio, found, (tile * tile_s, (tile + 1) * tile_s))
             found[:, 3:] = to_hertz(found[:, 3:], self._band_margins, self.scale, spectrogram.n_live)
             wanted = (found[:, 0] >= start_s) & (found[:, 0] < stop_s) & (found[:, 2] >= threshold)
             yield min((tile + 1) * tile_s, stop_s), as_found(found[wanted])
 
-    def _calls(self, around: list[_Judged], first: int) -> NDArray:
-        """Onset, offset, score and two bands for each call that starts in the tile at frame `first`."""
-        if not around:
-            return np.empty((0, 5))
-        boxes, bands, strong, logits, summaries = map(np.concatenate, zip(*around, strict=True))
-        onsets = boxes[:, 0].clip(0)
-        near = (onsets > first - _RIVAL_FRAMES) & (onsets < first + TILE + _RIVAL_FRAMES)
-        if not near.any():
-            return np.empty((0, 5))
-        middles = boxes.mean(axis=1)
-        earliest, latest = middles[near].min() - CONTEXT_FRAMES, middles[near].max() + CONTEXT_FRAMES
-        heard = strong & (middles > earliest) & (middles < latest)
-        logits = logits[near].astype(np.float64) + self._model.context(summaries, boxes, heard, near)
-        calls = np.column_stack([boxes[near], self._model.score(logits), bands[near]])
-        inside = (onsets[near] >= first) & (onsets[near] < first + TILE)
-        calls = calls[inside & non_maximum_suppression(boxes[near], logits)]
-        return calls[np.argsort(calls[:, 0])]
 
-
-def _judge_tile(support: Support, levels: Levels, tile: int) -> _Judged | None:
-    """The proposals that peak in the tile."""
+def _judge_tile(support: Support, levels: Levels, tile: int) -> NDArray:
+    """Onset, offset, logit and two bands for each proposal that peaks in the tile."""
     first = tile * TILE
     sounds = support.proposer.sounds(levels, first, first + TILE) if 0 <= first < levels.n_frames else None
-    return sounds and _Judged(
-        sounds.boxes, sounds.bands, sounds.scores > STRONG_PROPOSAL, *support.judge(sounds)
+    return (
+        np.column_stack([sounds.boxes, support.judge(sounds), sounds.bands]) if sounds else np.empty((0, 5))
     )
+
+
+def _calls(judged: NDArray, first: int) -> NDArray:
+    """The proposals that start in the tile at frame `first` and beat their rivals, in order, with scores."""
+    judged = judged[(judged[:, 0] > first - _RIVAL_FRAMES) & (judged[:, 0] < first + TILE + _RIVAL_FRAMES)]
+    onsets = judged[:, 0].clip(0)
+    inside = (onsets >= first) & (onsets < first + TILE)
+    calls = judged[inside & non_maximum_suppression(judged[:, :2], judged[:, 2])]
+    calls[:, 2] = as_scores(calls[:, 2])
+    return calls[np.argsort(calls[:, 0])]

@@ -9,23 +9,27 @@ from numpy.typing import NDArray
 from fewcall.features.scaled import N_BANDS
 from fewcall.methods.base import Clip
 from fewcall.methods.frame.cross_validation import Trial
-from fewcall.methods.frame.model import MARGIN, Model
+from fewcall.methods.frame.model import MARGIN, as_scores
 
 _FOUND, _UNLIKE = 0.5, 0.15  # scores
 _FEWEST_TO_COMPARE, _MOST_ODD = 4, 5
 _LOUD, _CHANCE_DEVIATIONS = 0.8, 7  # 16 dB above the floor; median absolute deviations
-_NOTHING_THERE = "The mark does not stand out from its noise. Check its times, its channel and its recording."
+_LEAST_VISIBLE = 0.2  # of the marks
+_NOTHING_THERE = "What is marked does not stand out from its noise. Check the times, channel and recording."
 
 
-def self_test(model: Model, clips: Sequence[Clip], trial: Trial) -> tuple[str, list[str]]:
+def self_test(clips: Sequence[Clip], trial: Trial) -> tuple[str, list[str]]:
     """One sentence on the result, and notes on what is wrong."""
     every = [(clip.audio.name, mark) for clip in clips for mark in clip.examples]
+    visible = sum(_stands_out(patch.crop[:, :N_BANDS]) for patch in trial.patches)
+    is_blank = visible < _LEAST_VISIBLE * len(trial.patches)
     if len(every) == 1:
-        notes = [] if _stands_out(trial.patches[0].crop[:, :N_BANDS]) else [_NOTHING_THERE]
-        return "One mark cannot be tested against others. Add four more.", notes
+        return "One mark cannot be tested against others. Add four more.", [_NOTHING_THERE] * is_blank
 
-    scores, notes = model.score(trial.by_mark), []
-    if (scores < _FOUND).all():
+    scores, notes = as_scores(trial.by_mark), []
+    if is_blank:  # stretches of plain noise may well find each other
+        notes.append(_NOTHING_THERE)
+    elif (scores < _FOUND).all():
         notes.append(
             "The marks do not find each other, so this detector will miss most calls. Check that they belong "
             "to this recording, draw frequency boxes around them, or mark clearer calls of one kind."
@@ -39,7 +43,7 @@ def self_test(model: Model, clips: Sequence[Clip], trial: Trial) -> tuple[str, l
         ]
     _, recordings = np.unique([every[i][0] for i in trial.tested], return_inverse=True)
     if recordings.any():
-        scores = model.score(trial.leave_out(recordings))
+        scores = as_scores(trial.leave_out(recordings))
     return _sentence(scores, len(every), several_recordings=bool(recordings.any())), notes
 
 

@@ -31,7 +31,7 @@ class Support:
             known.append(sounds.where(representatives(model, sounds, _MOST_COUNTER_EXAMPLES)))
         self._negatives = join(known)
 
-    def judge(self, sounds: Sounds) -> list[Array]:
+    def judge(self, sounds: Sounds) -> Array:
         """See `Model.judge`."""
         return self._model.judge(sounds, self._examples, self._negatives, self._centre_hz)
 
@@ -57,7 +57,7 @@ class Support:
                 if sounds := self.proposer.sounds(clip.levels, first, min(first + TILE, known)):
                     clear = overlaps(sounds.boxes, marked).sum(axis=1) < 0.2 * lengths(sounds.boxes)
                     clear &= sounds.boxes[:, 1] < known
-                    logits = np.r_[logits, self.judge(sounds)[0][clear]]
+                    logits = np.r_[logits, self.judge(sounds)[clear]]
                     best = np.argsort(-logits)[:_MOST_UNMARKED]
                     hardest, logits = [join([*hardest, sounds.where(clear)]).where(best)], logits[best]
         return hardest

@@ -46,7 +46,7 @@ class Repertoire:
         """
         seed = self.cutouts[rng.integers(len(self.cutouts))]
         others = [(seed.likeness(other), other) for other in self.cutouts if other is not seed]
-        if happens(rng, 0.45):
+        if happens(rng, 0.3):
             kin = [c for like, c in others if like > 0.35 and abs(c.peak_db - seed.peak_db) < 18]
             return [seed, *kin], []
         least = rng.uniform(0.68, 0.85)

@@ -16,7 +16,7 @@ from fewcall.training.frame.scenes import OFFSET, ONSET, SURE, World
 from fewcall.training.frame.sites import Site
 from fewcall.training.frame.species import Animal, invent_fauna, invent_species
 
-FRAMES, MOST_CALLS, MOST_RECORDINGS = 2048, 208, 32
+FRAMES, MOST_CALLS, MOST_RECORDINGS = 1536, 160, 32
 NO_CALL = (-1000, -990, 0, 0, 0)
 _GAP = 8  # blank frames between recordings, as a network finds beyond a recording's ends
 _SHORTEST = 56
@@ -29,7 +29,7 @@ class Episode(NamedTuple):
     levels: NDArray[np.uint8]  # (FRAMES, 2 * N_BANDS)
     calls: Array  # (MOST_CALLS, 5) in time order, padded with NO_CALL
     recordings: NDArray[np.uint8]  # the number of each frame's recording; the marked one is 0
-    centre_hz: Array  # (1,)
+    niche: Array  # the centre frequency, and how crowded it is
 
 
 def make_episode(rng: Rng, regime: Regime, real: RealSound, centre_hz: float) -> Episode:
@@ -52,9 +52,8 @@ def make_episode(rng: Rng, regime: Regime, real: RealSound, centre_hz: float) ->
         first += len(power) + _GAP
     padding = np.tile(np.array(NO_CALL, np.float32), (MOST_CALLS, 1))
     level_bytes = ((strip - LEVEL_RANGE[0]) * _STEPS_PER_UNIT + 0.5).astype(np.uint8)
-    return Episode(
-        level_bytes, np.vstack([*moved, padding])[:MOST_CALLS], recordings, np.array([centre_hz], np.float32)
-    )
+    niche = np.array([centre_hz, real.crowding], np.float32)
+    return Episode(level_bytes, np.vstack([*moved, padding])[:MOST_CALLS], recordings, niche)
 
 
 def from_bytes(level_bytes: Any) -> Any:
@@ -74,7 +73,7 @@ def _marked_recording(
             resident = _typical_of(resident, species.typical)
             residents = [resident] + [species.another(rng) for _ in range(rng.choice(3, p=[0.7, 0.22, 0.08]))]
             site = world.new_site()
-            power, calls = world.scene(site, residents, int(log_uniform(rng, 60 * wanted + 40, 560)))
+            power, calls = world.scene(site, residents, int(log_uniform(rng, 40 * wanted + 40, 440)))
             if calls[:, SURE].sum() >= wanted:
                 return world, site, residents, power, calls
 
@@ -109,9 +108,9 @@ def _as_clips(rng: Rng, power: Array, calls: Array) -> Iterator[tuple[Array, Arr
 def _other_recordings(
     world: World, home: Site, residents: list[Animal], left: int
 ) -> Iterator[tuple[Array, Array]]:
-    rng, home_share = world.rng, world.rng.uniform(0, 0.45)
+    rng, home_share = world.rng, world.rng.uniform(0, 0.3)
     while left >= _SHORTEST:
-        n_frames = min(int(log_uniform(rng, _SHORTEST, 700) ** 0.7 * 5.5), left)
+        n_frames = min(int(log_uniform(rng, _SHORTEST, 700) ** 0.7 * 4.5), left)
         n_frames = left if left - n_frames < _SHORTEST + _GAP else n_frames
         # Clips joined end to end make the background jump.
         lengths = [n_frames // 2, n_frames - n_frames // 2] if happens(rng, 0.1) else [n_frames]

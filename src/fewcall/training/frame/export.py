@@ -15,7 +15,7 @@ from fewcall.methods.frame.boxes import lengths
 from fewcall.methods.frame.model import FORMAT
 from fewcall.training.frame import layers
 from fewcall.training.frame.episodes import from_bytes
-from fewcall.training.frame.judge import Match, summarise
+from fewcall.training.frame.judge import Match
 from fewcall.training.frame.objective import FrameNetwork
 from fewcall.training.frame.proposer import proposals
 from fewcall.training.frame.scenes import OFFSET, ONSET, SURE
@@ -23,6 +23,7 @@ from fewcall.training.graphs import quantise, trace
 
 Step = Callable[..., tuple[Tensor, ...]]
 IN_INT8 = ("propose", "describe")
+_EVEN_ODDS = -0.25  # the judge's logit that is to score 0.5, the default threshold
 
 
 def steps(network: FrameNetwork, levels: Tensor, boxes: Tensor) -> dict[str, tuple[Step, tuple[Tensor, ...]]]:
@@ -52,18 +53,17 @@ def steps(network: FrameNetwork, levels: Tensor, boxes: Tensor) -> dict[str, tup
         negatives: Tensor,
         their_scores: Tensor,
         centre_hz: Tensor,
-    ) -> tuple[Tensor, Tensor]:
+    ) -> tuple[Tensor]:
         both = torch.cat([sounds, negatives], 1), torch.cat([scores, their_scores], 1)
         match = network.judge.match(*both, examples, torch.ones_like(examples[..., 0]), centre_hz)
         own, theirs = (
             Match(*(part[:, : sounds.shape[1]] for part in match)),
             match.state[:, sounds.shape[1] :],
         )
-        state, logits = network.judge.contrast(sounds, own, negatives, theirs, (their_scores > 0).float())
-        return logits, summarise(sounds, state)
-
-    def context(rows: Tensor, boxes: Tensor, columns: Tensor, their_boxes: Tensor) -> tuple[Tensor]:
-        return (network.context(rows, boxes, columns, their_boxes, torch.ones(1)),)
+        known = (their_scores > 0).float()
+        logits = network.judge.contrast(sounds, own, negatives, theirs, known)
+        # The linear model learns less of what is peculiar to simulated scenes, so it gets half the say.
+        return (logits + (own.linear - network.judge.matched(own.state)[..., 0]) / 2 - _EVEN_ODDS,)
 
     in_band, scores = torch.ones(*boxes.shape[:2], N_BANDS), torch.full(boxes.shape[:2], 0.5)
     with torch.no_grad():
@@ -72,7 +72,6 @@ def steps(network: FrameNetwork, levels: Tensor, boxes: Tensor) -> dict[str, tup
         (keys,) = prototypes(levels, boxes[:, :5], picture)
         sounds, _ = describe(crops, lengths(boxes), picture)
         judged = sounds, scores, sounds[:, :3], sounds[:, 3:], scores[:, 3:], torch.full((1, 1), 4000.0)
-        _, summaries = judge(*judged)
     return {
         "crop": (crop, (levels, boxes)),
         "mean": (mean, (crops, in_band)),
@@ -80,7 +79,6 @@ def steps(network: FrameNetwork, levels: Tensor, boxes: Tensor) -> dict[str, tup
         "propose": (propose, (levels, picture, keys, lengths(boxes[:, :5]))),
         "describe": (describe, (crops, lengths(boxes), picture)),
         "judge": (judge, judged),
-        "context": (context, (summaries, boxes, summaries[:, 1:], boxes[:, 1:])),
     }
 
 
@@ -93,13 +91,20 @@ class _Graph(nn.Module):
         return self.step(*inputs)
 
 
-def export(network: FrameNetwork, folder: Path, training: dict[str, Any], episodes: list[Tensor]) -> None:
+def export(
+    network: FrameNetwork,
+    folder: Path,
+    training: dict[str, Any],
+    episodes: list[Tensor],
+    *,
+    int8: bool = True,
+) -> None:
     """`episodes` set the ranges of the layers that run in int8."""
     network = network.cpu().eval()
     scenes = [steps(network, *scene) for scene in marked_scenes(episodes)]
     for name, (step, inputs) in scenes[0].items():
         graph = trace(_Graph(network, step), _named(inputs), {1: "length"})
-        if name in IN_INT8:
+        if int8 and name in IN_INT8:
             feeds = (_named([x.numpy() for x in scene[name][1]]) for scene in scenes)
             graph = quantise(graph, feeds, ["Conv", "Relu", "Add"], _is_in_int8)
         with atomic_path(folder / f"{name}.onnx") as path:
@@ -118,9 +123,9 @@ def marked_scenes(episodes: list[Tensor]) -> Iterator[tuple[Tensor, Tensor]]:
 def _is_in_int8(node: onnx.NodeProto) -> bool:
     """The encoders, and the proposer's context layers with the sums between them.
 
-    The first layers stay exact: there, int8 costs a third of a point of F.
+    The describer's first layer stays exact: with five channels, int8 is no quicker.
     """
-    in_encoder = "/encoder" in node.name and "/encoder.0" not in node.name
+    in_encoder = "/encoder" in node.name and "/describer/encoder/encoder.0" not in node.name
     return in_encoder or any("/context" in name for name in (node.name, *node.input))
 
 

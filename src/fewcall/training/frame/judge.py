@@ -1,4 +1,4 @@
-"""The third network: it weighs each proposal against the examples, the negatives and the sounds around it."""
+"""The third network: it weighs each proposal against the examples and the negatives."""
 
 import math
 from typing import NamedTuple
@@ -6,22 +6,17 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from fewcall.methods.frame.boxes import lengths, overlaps
-from fewcall.methods.frame.model import CONTEXT_FRAMES
-from fewcall.training.frame import describer, layers
-from fewcall.training.frame.describer import MEASURES, OWN, PAIR, VIEW, VIEWS, compare, features_of
+from fewcall.training.frame import layers
+from fewcall.training.frame.describer import MEASURES, OWN, PAIR, VIEWS, compare, features_of
 from fewcall.training.frame.layers import masked_mean
 
 _TASK = 3 * PAIR + 2
 _WIDTH, _STATE = 64, 128
-_HEADS, _HEAD = 6, 16
-_NEARNESS = VIEWS + 5
 _OCTAVES = tuple(6 + 1.5 * i for i in range(8))  # above 1 Hz
 _LIKENESSES = VIEWS + 2
+_LINEAR_INPUTS = 3 * 3 + 2 * MEASURES + 5 + len(_OCTAVES)
 _LEAD_KNOTS = (-0.3, 0.0, 0.3)
 _CLEARLY_NEARER = 0.5
-_MOST_SHIFT = 3.0  # in log odds: context may move a score, but never hides a clear match
-_SUMMARY = (VIEWS * VIEW, MEASURES, _STATE)
 
 
 class Relation(nn.Module):
@@ -39,8 +34,8 @@ class Relation(nn.Module):
         return messages * mask[:, None, :, None].to(messages.dtype)
 
 
-def _update(inputs: int, outputs: int = _STATE) -> nn.Module:
-    return nn.Sequential(nn.Linear(inputs, 192), nn.ReLU(), nn.Linear(192, outputs))
+def _update(inputs: int) -> nn.Module:
+    return nn.Sequential(nn.Linear(inputs, 192), nn.ReLU(), nn.Linear(192, _STATE))
 
 
 class Match(NamedTuple):
@@ -48,7 +43,7 @@ class Match(NamedTuple):
 
     state: Tensor
     best: Tensor  # in each view, its likeness to the nearest example
-    likeness: Tensor  # over all examples and learned views
+    linear: Tensor  # a logit from a few likenesses and differences alone
 
 
 class Judge(nn.Module):
@@ -63,6 +58,8 @@ class Judge(nn.Module):
         self.best, self.lead = (nn.Linear(_LIKENESSES, _STATE, bias=False) for _ in range(2))
         for shortcut in (self.niche, self.best, self.lead):
             nn.init.zeros_(shortcut.weight)
+        self.linear = nn.Linear(_LINEAR_INPUTS, 1)
+        nn.init.zeros_(self.linear.weight)
         self.lead_weights = nn.Parameter(torch.full((len(_LEAD_KNOTS),), 0.4))
         self.matched, self.contrasted = nn.Linear(_STATE, 1), nn.Linear(_STATE, 1)
 
@@ -95,12 +92,23 @@ class Judge(nn.Module):
         )
         best = _best_likeness(pairs, present)
         state = self.first(torch.cat(heard, 2)) + self.niche(niche)[:, None] + self.best(best)
-        return Match(state + self.refine(state), best, mean_pair[..., :VIEWS].mean(2))
+        fainter = (-pairs[..., _LIKENESSES + 1]).relu()
+        setting = torch.cat([_pool_views(closest), task[:, -2:], niche], 1)[:, None]
+        few = [
+            *map(_pool_views, (best, mean_pair)),
+            mean_pair[..., _LIKENESSES:],
+            masked_mean(fainter, present[:, None], 2)[..., None],
+            features_of(sounds)[..., 1:2] - 1,
+            proposed,
+            setting.expand(-1, sounds.shape[1], -1),
+        ]
+        linear = 4 * (self.linear(torch.cat(few, 2))[..., 0] + best[..., :VIEWS].mean(2))
+        return Match(state + self.refine(state), best, linear)
 
     def contrast(
         self, sounds: Tensor, match: Match, negatives: Tensor, their_state: Tensor, known: Tensor
-    ) -> tuple[Tensor, Tensor]:
-        """The state and the logit after meeting the negatives. `known` is zero for those that are padding."""
+    ) -> Tensor:
+        """The logit after meeting the negatives. `known` is zero for those that are padding."""
         pairs, state = compare(sounds, negatives), match.state
         messages = self.to_negatives(pairs, state, their_state, known)
         count = known.sum(1)[:, None, None].expand(-1, state.shape[1], -1)
@@ -113,46 +121,13 @@ class Judge(nn.Module):
         say = (1 + lead.mean(2, keepdim=True) / _CLEARLY_NEARER).clamp(0, 1)
         state = state + unwarned + say * (warned - unwarned)
         hinges = (lead.mean(2, keepdim=True) - layers.constant(_LEAD_KNOTS, lead)).relu()
-        return state, self.contrasted(state)[..., 0] - 3 * hinges @ self.lead_weights
+        return self.contrasted(state)[..., 0] - 3 * hinges @ self.lead_weights
+
+
+def _pool_views(pairs: Tensor) -> Tensor:
+    """The mean likeness in the learned views, and the two likenesses of the pictures."""
+    return torch.cat([pairs[..., :VIEWS].mean(-1, keepdim=True), pairs[..., VIEWS:_LIKENESSES]], -1)
 
 
 def _best_likeness(pairs: Tensor, mask: Tensor) -> Tensor:
     return (pairs[..., :_LIKENESSES] - 9 * (1 - mask)[:, None, :, None]).amax(2)
-
-
-def summarise(sounds: Tensor, state: Tensor) -> Tensor:
-    """What a sound tells its neighbours."""
-    return torch.cat([describer.views_of(sounds), features_of(sounds)[..., :MEASURES], state], 2)
-
-
-class Context(nn.Module):
-    """Attention from each proposal to the strong ones near it, by likeness and by what was made of them."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.by_pair = nn.Parameter(0.3 * torch.randn(_HEADS, _NEARNESS))
-        self.asks, self.offers = nn.Linear(_STATE, _HEADS), nn.Linear(_STATE, _HEADS * (1 + _HEAD))
-        self.shift = _update(_HEADS * (_HEAD + _NEARNESS + 1) + _STATE, 1)
-
-    def forward(
-        self, rows: Tensor, boxes: Tensor, columns: Tensor, their_boxes: Tensor, heard: Tensor
-    ) -> Tensor:
-        """The change to each row's logit. `heard` (batch, n_rows, n_columns) is zero for pairs to ignore."""
-        (views, measures, state), (their_views, theirs, their_state) = (
-            x.split(_SUMMARY, 2) for x in (rows, columns)
-        )
-        batch, n_rows = state.shape[:2]
-        apart = (boxes.mean(2)[:, :, None] - their_boxes.mean(2)[:, None]).abs()
-        longer, louder, higher = (theirs[:, None, :, i] - measures[:, :, None, i] for i in range(MEASURES))
-        covered = overlaps(boxes, their_boxes) / lengths(boxes)[..., None].clamp(min=0.1)
-        others = [longer, louder, 2 * higher.abs(), 3 * covered, (apart + 8).log() - 4]
-        pairs = torch.cat([describer.likeness(views, their_views).transpose(1, 2), torch.stack(others, 2)], 2)
-
-        offered = self.offers(their_state).reshape(batch, -1, _HEADS, 1 + _HEAD).transpose(1, 2)
-        logits = self.by_pair @ pairs + self.asks(state)[..., None] + offered[:, None, :, :, 0]
-        weights = logits.clamp(-30, 12).exp() * (heard * (apart < CONTEXT_FRAMES))[:, :, None]
-        total = weights.sum(3, keepdim=True) + 1  # so that a head may listen to no one
-        values = (weights.transpose(1, 2) @ offered[..., 1:]).transpose(1, 2)
-        told = torch.cat([values / total, weights @ pairs.transpose(2, 3) / total, total.log() / 3], 3)
-        shift = self.shift(torch.cat([told.reshape(batch, n_rows, -1), state], 2))[..., 0]
-        return _MOST_SHIFT * (shift / _MOST_SHIFT).tanh()

@@ -20,7 +20,7 @@ from fewcall.training.frame.steps import Stepper
 from fewcall.training.frame.supply import MOST_WORKERS, FreshEpisodes, Pool
 
 DEFAULT_STEPS = 12_000
-_CHECKPOINT_FORMAT = 2
+_CHECKPOINT_FORMAT = 3
 _STEPS_IN_POOL = 5000
 _CALIBRATION_EPISODES = 4  # in each of several regimes
 
@@ -50,6 +50,7 @@ def train_frame(
     device: str | None = None,
     resume: bool = False,
     start_from: Path | None = None,
+    int8: bool = True,
 ) -> None:
     """Train into the folder `output`. `data` holds unlabelled recordings, for backgrounds and real calls.
 
@@ -60,7 +61,7 @@ def train_frame(
     earlier = _load(checkpoint) if resume else _load(start_from) if start_from else None
     first = _resumed_step(checkpoint, earlier, seed, steps or DEFAULT_STEPS) if earlier and resume else 0
     collection = Collection(load_recordings(data) if data else [])
-    batch, fresh, rate = (64, 8, 2.5e-3) if on_gpu else (8, 4, 1.8e-3)
+    batch, fresh, rate = (64, 8, 2.5e-3) if on_gpu else (12, 4, 1.8e-3)
     before = earlier["plan"]["earlier_steps"] + earlier["step"] - first if earlier else 0
     plan = Plan(steps or DEFAULT_STEPS, seed, batch, fresh, rate, len(collection.recordings), before)
 
@@ -95,7 +96,7 @@ def train_frame(
                 f"Step {step} of {plan.steps}, {time.monotonic() - began:.0f} s: {figures}", file=sys.stderr
             )
             recent = []
-    export(network, output, asdict(plan), calibration_episodes(seed))
+    export(network, output, asdict(plan), calibration_episodes(seed), int8=int8)
 
 
 def calibration_episodes(seed: int) -> list[torch.Tensor]:

@@ -72,7 +72,7 @@ def reject(
     spans, luck = calls[..., :2], torch.rand_like(logits)
     clear = overlaps(boxes, spans).amax(2) < 0.2 * lengths(boxes)
     misfit = (overlap_over_union(boxes, spans) * calls[:, None, :, SURE]).amax(2) < 0.3
-    careless = (chance(logits) < 0.3) & (luck < torch.where(misfit, 0.4, 0.03))
+    careless = (chance(logits) < 0.4) & (luck < torch.where(misfit, 0.4, 0.06))
     shown = torch.where(where == marks.rival, luck < 0.4, marks.visited.gather(1, where))
     last = (marks.boxes[..., 1] * marks.present).amax(1, keepdim=True)
     eligible = marks.exhaustive & clear & (boxes[..., 1] < last) | marks.judged & shown & (clear | careless)

@@ -5,11 +5,11 @@ from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
 
 from fewcall.methods.frame.boxes import is_repeat, lengths, overlap_over_union, overlaps
-from fewcall.methods.frame.model import MOST_PROTOTYPES, STRONG_PROPOSAL, WEAKEST_PROPOSAL
+from fewcall.methods.frame.model import MOST_PROTOTYPES, WEAKEST_PROPOSAL
 from fewcall.training.frame import layers
 from fewcall.training.frame.describer import Describer, likeness, views_of
 from fewcall.training.frame.episodes import MOST_RECORDINGS, from_bytes
-from fewcall.training.frame.judge import Context, Judge, summarise
+from fewcall.training.frame.judge import Judge
 from fewcall.training.frame.layers import rows
 from fewcall.training.frame.marking import (
     EXAMPLES,
@@ -23,18 +23,19 @@ from fewcall.training.frame.marking import (
 from fewcall.training.frame.proposer import Proposer, proposals
 from fewcall.training.frame.scenes import HIGH, LOW, SURE
 
-_PEAKS, _SOUNDS, _WEAK_SOUNDS = 320, 96, 8  # an episode; the sounds include the examples
-LOSS_NAMES = ("frames", "boxes", "views", "matched", "contrasted", "in context", "bands", "pairs")
+_PEAKS, _SOUNDS = 224, 72  # an episode; the sounds include the examples
+_EMPTY_RECORDINGS = 5  # that each one without the animal stands for, where animals crowd most
+LOSS_NAMES = ("frames", "boxes", "linear", "matched", "contrasted", "bands", "pairs")
 
 
 class FrameNetwork(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        self.proposer, self.describer, self.judge, self.context = Proposer(), Describer(), Judge(), Context()
+        self.proposer, self.describer, self.judge = Proposer(), Describer(), Judge()
 
 
 def losses(
-    network: FrameNetwork, level_bytes: Tensor, calls: Tensor, recordings: Tensor, centre_hz: Tensor
+    network: FrameNetwork, level_bytes: Tensor, calls: Tensor, recordings: Tensor, niche: Tensor
 ) -> Tensor:
     """The LOSS_NAMES for a batch of episodes."""
     levels = from_bytes(level_bytes) * (0.85 + 0.3 * chance(calls))[..., None]
@@ -49,29 +50,23 @@ def losses(
     frame_losses, calls = _frame_losses(outputs, calls), without_rival(calls, recordings, marks)
 
     with torch.no_grad():
-        scores, boxes = _sounds(*proposals(outputs), marks, recordings)
+        scores, boxes = _sounds(*proposals(outputs), marks)
         where, crops = recording_of(boxes, recordings), layers.crop(levels, boxes)
     sounds, bands = network.describer(crops, lengths(boxes), mean)
     judge = network.judge
-    match = judge.match(sounds, scores, sounds[:, :EXAMPLES], marks.present, centre_hz)
+    match = judge.match(sounds, scores, sounds[:, :EXAMPLES], marks.present, niche[:, :1])
     matched = judge.matched(match.state)[..., 0]
     negatives, known = reject(boxes, matched.detach(), scores > 0, where, calls, marks)
-    state, contrasted = judge.contrast(
-        sounds, match, rows(sounds, negatives), rows(match.state, negatives), known
-    )
+    contrasted = judge.contrast(sounds, match, rows(sounds, negatives), rows(match.state, negatives), known)
     is_marked = (overlap_over_union(boxes, marks.boxes) * marks.present[:, None]).amax(2) > 0.5
-    in_context = contrasted + _context(network, summarise(sounds, state), boxes, scores, where, is_marked)
 
-    truth, weight, call = _truth(boxes, calls, recordings)
-    is_told = is_marked | (torch.zeros_like(scores).scatter(1, negatives, known) > 0)
-    weight = weight * (scores > 0) * torch.where(is_told, 0.1, 1.0)
-    by_views = 4 * match.likeness - 1
-    verdicts = [
-        cross_entropy(x, truth, weight, reduction="sum") for x in (by_views, matched, contrasted, in_context)
-    ]
+    truth, weight, call = _truth(boxes, calls, recordings, niche[:, 1:])
+    is_rejected = torch.zeros_like(scores).scatter(1, negatives, known) > 0
+    weight = weight * (scores > 0) * torch.where(is_marked | is_rejected, 0.1, 1.0)
+    verdicts = [cross_entropy(x, truth, weight, reduction="sum") for x in (match.linear, matched, contrasted)]
     band_error = (bands - call[..., LOW : HIGH + 1]).abs().mean(2)
     band_loss = layers.masked_mean(band_error.flatten(), (truth * weight).flatten(), 0)
-    shares = layers.constant((0.2, 0.4, 0.8, 1.5), weight) / weight.sum().clamp(min=1)
+    shares = layers.constant((1.0, 1.0, 1.6), weight) / weight.sum().clamp(min=1)
     others = torch.stack([0.015 * band_loss, 0.1 * _pair_loss(sounds, truth, weight)])
     return torch.cat([frame_losses, shares * torch.stack(verdicts), others])
 
@@ -85,41 +80,22 @@ def _pair_loss(sounds: Tensor, truth: Tensor, weight: Tensor) -> Tensor:
     return ((nn.functional.softplus(rivals - alike) * pairs).sum((1, 2)) / (pairs.sum((1, 2)) + 5)).mean()
 
 
-def _sounds(peaks: Tensor, frame_boxes: Tensor, marks: Marks, recordings: Tensor) -> tuple[Tensor, Tensor]:
-    """Scores and boxes of the examples, which have no score, and then of proposals.
-
-    Strong proposals are taken recording by recording, so that their context is whole.
-    """
+def _sounds(peaks: Tensor, frame_boxes: Tensor, marks: Marks) -> tuple[Tensor, Tensor]:
+    """Scores and boxes of the examples, which have no score, and then of proposals, mostly strong ones."""
     scores, frames = peaks.topk(_PEAKS, 1)
     boxes = rows(frame_boxes, frames)
     scores = scores * ((scores > WEAKEST_PROPOSAL) & ~is_repeat(boxes, scores))
-    turn = torch.rand(len(scores), MOST_RECORDINGS, device=scores.device).gather(
-        1, recording_of(boxes, recordings)
-    )
-    weak = torch.rand_like(scores) * scores.sqrt() * (scores <= STRONG_PROPOSAL)
-    weak = weak + 4 * ((weak >= weak.topk(_WEAK_SOUNDS, 1).values[:, -1:]) & (weak > 0))
-    kept = torch.where(scores > STRONG_PROPOSAL, 2 + turn, weak).topk(_SOUNDS, 1).indices.flip(1)
+    is_marked = (overlap_over_union(boxes, marks.boxes) * marks.present[:, None]).amax(2) > 0.5
+    luck = torch.rand_like(scores) * scores.clamp(max=0.3).sqrt() * torch.where(is_marked, 0.2, 1.0)
+    kept = luck.topk(_SOUNDS, 1).indices.flip(1)
     is_example = nn.functional.pad(marks.present, (0, _SOUNDS - EXAMPLES)) > 0
     marked = nn.functional.pad(marks.boxes, (0, 0, 0, _SOUNDS - EXAMPLES))
     return scores.gather(1, kept) * ~is_example, torch.where(is_example[..., None], marked, rows(boxes, kept))
 
 
-def _context(
-    network: FrameNetwork, summaries: Tensor, boxes: Tensor, scores: Tensor, where: Tensor, is_marked: Tensor
-) -> Tensor:
-    """The marked calls are mostly moved to some other recording, so that meeting them proves nothing."""
-    host = (chance(scores) * _SOUNDS).long().clamp(max=_SOUNDS - 1)
-    moved = is_marked & (chance(scores) < 0.7)
-    places = boxes - boxes[..., :1] + rows(boxes, host)[..., :1] + 100 * torch.randn_like(scores)[..., None]
-    boxes, where = (
-        torch.where(moved[..., None], places, boxes),
-        torch.where(moved, where.gather(1, host), where),
-    )
-    heard = (where[:, :, None] == where[:, None]) & (scores > STRONG_PROPOSAL)[:, None]
-    return network.context(summaries, boxes, summaries, boxes, heard.float())
-
-
-def _truth(boxes: Tensor, calls: Tensor, recordings: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+def _truth(
+    boxes: Tensor, calls: Tensor, recordings: Tensor, crowding: Tensor
+) -> tuple[Tensor, Tensor, Tensor]:
     """How right each box is, how much that counts, and the call that it fits best."""
     sure, spans = calls[..., SURE], calls[..., :2]
     fit = overlap_over_union(boxes, spans)
@@ -128,7 +104,8 @@ def _truth(boxes: Tensor, calls: Tensor, recordings: Tensor) -> tuple[Tensor, Te
     doubt = torch.maximum(2.5 * fit, overlaps(boxes, spans) / lengths(boxes)[..., None]) * (1 - sure[:, None])
     # A recording with one call, or none, matters nearly as much as one that is full of them.
     counts = sure.new_zeros(len(sure), MOST_RECORDINGS).scatter_add(1, recording_of(spans, recordings), sure)
-    weight = (1 + counts.gather(1, recording_of(boxes, recordings)) / 8) ** -0.5
+    count = counts.gather(1, recording_of(boxes, recordings))
+    weight = torch.where(count > 0, (1 + count / 8) ** -0.5, (_EMPTY_RECORDINGS * crowding).clamp(min=0.5))
     return truth, weight * ((truth > 0) | (doubt.amax(2) < 0.6)), rows(calls, nearest)
 
 

@@ -16,7 +16,8 @@ class Proposer(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.encoder = nn.Sequential(
-            convolution(5, 16, (3, 4), stride=(1, 2), padding=(1, 1)),
+            # ONNX Runtime's int8 convolution is several times quicker when channels come in fours.
+            convolution(4, 16, (3, 4), stride=(1, 2), padding=(1, 1)),
             convolution(16, 24, (3, 3), stride=(1, 2), padding=(1, 1)),
             convolution(24, 32, (3, 3), stride=(1, 2), padding=(2, 1), dilation=(2, 1)),
         )
@@ -35,10 +36,10 @@ class Proposer(nn.Module):
         spectra = layers.profile(mean)
         loudest = (levels * layers.emphasis(spectra)[:, None]).amax(2)
         peak = nn.functional.max_pool1d(loudest[:, None], 17, 1, 8).transpose(1, 2)
-        shown = [spectra[:, None, i].expand_as(levels) for i in range(2)]
+        shown = spectra[:, :1].expand_as(levels)
         key_gate, pool_gate = self.gate(spectra).sigmoid().unbind(1)
         with layers.half_precision(levels):
-            maps = self.encoder(layers.images([levels, layers.near_peak(levels, peak), masking, *shown]))
+            maps = self.encoder(layers.images([levels, layers.near_peak(levels, peak), masking, shown]))
             keys = self.key(maps)
         # Laid out so that ONNX Runtime works along long rows, not rows of 8.
         keys = keys.transpose(1, 2).flatten(2) * key_gate.repeat(1, 16)[:, None]

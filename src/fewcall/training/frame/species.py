@@ -13,6 +13,8 @@ from fewcall.training.frame.regimes import Regime
 from fewcall.training.frame.sites import Neighbour
 from fewcall.training.frame.voices import Spread, Variety, Voice
 
+_SPECIES_IN_BAND, _SPECIES_APART = 8, 5
+
 
 @dataclass(frozen=True)
 class Labeller:
@@ -59,7 +61,7 @@ class Species:
 
     def another(self, rng: Rng) -> Animal:
         typical = self.typical
-        level_db = typical.level_db + rng.normal(0, 5) if happens(rng, 0.35) else _call_level_db(rng)
+        level_db = typical.level_db + rng.normal(0, 6) if happens(rng, 0.6) else _call_level_db(rng)
         return replace(
             typical,
             voices=_individual(rng, typical.voices, self.variety),
@@ -78,7 +80,7 @@ def invent_species(rng: Rng, regime: Regime, real: RealSound) -> Species:
     gap = marked_frames * (log_uniform(rng, 0.12, 1.5) if happens(rng, 0.45) else log_uniform(rng, 1.5, 9))
     voices: list[Voice] | Playback
     song: list[tuple[Voice, float]] = []
-    if real.repertoires and happens(rng, 0.55):
+    if real.repertoires and happens(rng, 0.35):
         recording, repertoire, calls, unlike = _real_call(rng, real, frames, 6)
         real = real.without(recording)
         if len(calls) >= 6 and not labeller.fixed_frames and happens(rng, 0.5):
@@ -91,7 +93,9 @@ def invent_species(rng: Rng, regime: Regime, real: RealSound) -> Species:
         voices, is_drone = _invent_voices(rng, frames, pitch, may_drone=not labeller.fixed_frames)
         if is_drone:
             labeller, gap = replace(labeller, jitter=0.03), log_uniform(rng, 2, 25)
-        if happens(rng, 0.5 if is_drone else 0.25):
+        # Whoever marks varied calls wants all that the animal says.
+        is_one_type = len(voices) == 1 and not voices[0].spread.improvises
+        if is_one_type and happens(rng, 0.6 if is_drone else 0.4):
             song = _invent_song(rng, real, voices[0])
     if song:
         gap = marked_frames * log_uniform(rng, 0.08, 0.8)
@@ -104,7 +108,7 @@ def invent_species(rng: Rng, regime: Regime, real: RealSound) -> Species:
 def _invent_voices(rng: Rng, frames: float, pitch: float, *, may_drone: bool) -> tuple[list[Voice], bool]:
     """One label's call types, and whether they are a drone that lasts as long as it likes."""
     voice, style = Voice.invent(rng, frames, pitch), rng.random()
-    if style < 0.2:  # several call types under one label
+    if style < 0.16:  # several call types under one label
         others = [
             voice.other_call(rng)
             if happens(rng, 0.75)
@@ -112,10 +116,10 @@ def _invent_voices(rng: Rng, frames: float, pitch: float, *, may_drone: bool) ->
             for _ in range(rng.integers(1, 4))
         ]
         return [voice, *others], False
-    if style < 0.42:  # no two calls alike
+    if style < 0.36:  # no two calls alike
         spread = Spread(rng.uniform(0.3, 0.7), rng.uniform(0.04, 0.16), 0.04, 3, rng.uniform(0.4, 1))
         return [replace(voice, spread=spread)], False
-    if style < 0.62 and may_drone:
+    if style < 0.47 and may_drone:
         drone = Voice.invent(rng, 3, pitch).steadied()
         spread = Spread(rng.uniform(0.4, 0.8), log_uniform(rng, 0.01, 0.08), log_uniform(rng, 0.01, 0.05), 4)
         return [replace(drone, frames=frames * rng.uniform(1, 2), spread=spread)], True
@@ -134,14 +138,14 @@ def _invent_song(rng: Rng, real: RealSound, call: Voice) -> list[tuple[Voice, fl
 
 
 def invent_fauna(rng: Rng, species: Species, regime: Regime) -> list[Neighbour]:
-    """The other species of a region, which recur from site to site. Half are in the target's band."""
+    """The other species of a region, which recur from site to site. Most are in the target's band."""
     real, own, fauna = species.real, species.typical.voices, []
-    for number in range(8):
-        in_band = number % 2 == 0
+    for number in range(_SPECIES_IN_BAND + _SPECIES_APART):
+        in_band = number < _SPECIES_IN_BAND
         pitch = rng.normal(species.pitch, 0.18) if in_band else rng.uniform(-1.6, math.log(regime.top))
         frames = species.frames * log_uniform(rng, 0.5, 2) if happens(rng, 0.6) else log_uniform(rng, 1, 100)
         voices: list[Voice] | Playback
-        if in_band and isinstance(own, list) and len(own) == 1 and happens(rng, 0.24):
+        if in_band and isinstance(own, list) and len(own) == 1 and happens(rng, 0.12):
             voices = [own[0].look_alike(rng)]
         elif real.repertoires and happens(rng, 0.35):
             _, repertoire, calls, unlike = _real_call(rng, real, frames, 3)
@@ -156,17 +160,18 @@ def invent_fauna(rng: Rng, species: Species, regime: Regime) -> list[Neighbour]:
 
 
 def settle(rng: Rng, fauna: list[Neighbour], species: Species) -> list[Neighbour]:
-    """The individuals that live at one site."""
-    count = rng.binomial(rng.choice([0, 1, 2, 3, 5], p=[0.14, 0.28, 0.28, 0.2, 0.1]), species.real.crowding)
+    """The individuals that live at one site. Far more are barely heard than heard well."""
+    crowding, usual_db = species.real.crowding, species.typical.level_db
+    n_near = rng.binomial(rng.choice([0, 1, 2, 3, 5], p=[0.14, 0.28, 0.28, 0.2, 0.1]), crowding)
+    near = [
+        (i, usual_db + rng.normal(-2, 8) if happens(rng, 0.2) else _call_level_db(rng) - 2)
+        for i in rng.permutation(len(fauna))[:n_near]
+    ]
+    n_far = rng.binomial(3, 0.55 * crowding)
+    far = [(i, rng.uniform(6, 20)) for i in rng.integers(_SPECIES_IN_BAND, size=n_far)]
     return [
-        replace(
-            fauna[i],
-            voices=_individual(rng, fauna[i].voices, species.variety),
-            level_db=species.typical.level_db + rng.normal(-2, 8)
-            if happens(rng, 0.3)
-            else _call_level_db(rng) - 2,
-        )
-        for i in rng.permutation(len(fauna))[:count]
+        replace(fauna[i], voices=_individual(rng, fauna[i].voices, species.variety), level_db=level_db)
+        for i, level_db in near + far
     ]
 
 

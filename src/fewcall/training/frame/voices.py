@@ -48,9 +48,9 @@ class Variety:
 
     @classmethod
     def invent(cls, rng: Rng) -> "Variety":
-        other_call = rng.uniform(0.2, 1) * happens(rng, 0.4)
+        other_call = rng.uniform(0.2, 1) * happens(rng, 0.25)
         return cls(
-            log_uniform(rng, 0.7, 3), log_uniform(rng, 0.05, 0.35), log_uniform(rng, 0.02, 0.14), other_call
+            log_uniform(rng, 0.7, 3), log_uniform(rng, 0.05, 0.3), log_uniform(rng, 0.015, 0.1), other_call
         )
 
 
