@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import soundfile
 
 from fewcall import Detector, Mark
 from fewcall.dcase import find_tasks, predict_task, score_task
@@ -15,10 +16,10 @@ from fewcall.methods import load_method
 
 FORMAT_1 = Path(__file__).with_name("model-format-1")  # 300 steps of 0.2.0's training, on synthetic scenes
 # When the scores change, so must the hash: stored thresholds and precision estimates rest on it.
-GOLDEN_HASH = "a44ef49bffe4192c-4"
+GOLDEN_HASH = "a25bb388121f7deb-4"
 GOLDEN_SCORES = {
-    "plain": [0.88, 0.859, 0.752, 0.672, 0.836, 0.727, 0.597, 0.392],
-    "taught": [0.88, 0.859, 0.752, 0.659, 0.836, 0.466, 0.161, 0.159],
+    "plain": [0.904, 0.887, 0.795, 0.725, 0.868, 0.774, 0.656, 0.452],
+    "taught": [0.904, 0.887, 0.795, 0.713, 0.868, 0.528, 0.198, 0.196],
 }
 
 
@@ -72,6 +73,15 @@ def test_the_default_method_starts_without_scipy():
 def test_five_shots_find_real_calls(shared, source, least_f):
     tasks = [task for task in find_tasks(shared / "data/dev") if task.subset == source]
     assert sum((score_task(task, predict_task(task, "frame")) for task in tasks), Counts()).f > least_f
+
+
+def test_tight_clips_of_a_real_bird_are_not_drawn_to_a_codecs_edge(shared, tmp_path):
+    (task,) = [task for task in find_tasks(shared / "data/dev") if task.subset == "qut_noisy_pitta"]
+    samples, rate = soundfile.read(task.audio)
+    for number, (start, end) in enumerate(task.pos[:5, :2]):
+        soundfile.write(tmp_path / f"{number}.wav", samples[int(start * rate) : int(end * rate)], rate)
+    events = Detector.from_examples(None, tmp_path).detect(task.audio)
+    assert match(task.pos[:, :2], np.array([e[1:3] for e in events]).reshape(-1, 2)).counts.f > 0.8
 
 
 def test_a_real_bird_is_found_in_recordings_that_hold_no_mark(shared):

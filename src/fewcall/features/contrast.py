@@ -26,6 +26,11 @@ def frequencies_for(duration_s: float, rate: int) -> NDArray:
     return np.geomspace(min(max(2 / duration_s, 8.0), highest / 8), highest, 400)
 
 
+def fills_clip(audio: Audio, mark: Mark) -> bool:
+    """Whether the audio holds little but the call."""
+    return audio.n_samples / audio.rate < 2.5 * (mark.end - mark.start)
+
+
 def contrast_db(audio: Audio, mark: Mark, typical_s: float, hertz: NDArray) -> NDArray:
     """How far the mark's spectrum rises above that of its surroundings; zero outside its box."""
     size = int(2 ** np.clip(np.round(np.log2(min(typical_s / 4, 0.1) * audio.rate)), 5, 12))
@@ -45,7 +50,7 @@ def contrast_db(audio: Audio, mark: Mark, typical_s: float, hertz: NDArray) -> N
     inside = spectra(mark.start, mark.end).mean(axis=0)
     least = inside.mean() * 1e-7 + 1e-20
     background = np.quantile(around, 0.4, axis=0)
-    if duration_s < 2.5 * (mark.end - mark.start):  # a clip of little but the call
+    if fills_clip(audio, mark):
         background = np.quantile(around, 0.1, axis=0)
         background = np.minimum(background, across_bands(background, len(background) // 8))
     excess = 10 * np.log10((inside + least) / (background + least))

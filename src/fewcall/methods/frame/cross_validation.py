@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from fewcall.features.contrast import fills_clip
 from fewcall.matching import same_call
 from fewcall.methods.base import Clip, even_steps
 from fewcall.methods.frame.grid import on_grid
@@ -17,9 +18,9 @@ from fewcall.methods.frame.support import Support
 _FOLDS = 5
 _MOST_TESTED, _MOST_TEACHING = 20, 12
 _UNPROPOSED = -8.0  # the logit of a mark that no proposal fits
-_CONVINCING = 2.5  # a mean logit at which no other band is worth trying
+_CONVINCING = 3.0  # a mean logit at which no other band is worth trying
 _CLEARLY_BETTER = 1.0
-_HOPELESS = -1.0  # below this, a band wins only by holding less: blank marks resemble each other
+_HOPELESS = -0.5  # below this, a band wins only by holding less: blank marks resemble each other
 
 
 class Trial:
@@ -55,14 +56,16 @@ class Trial:
 
     @property
     def merit(self) -> float:
-        return float(self.by_mark.clip(-4, 4).mean())
+        return float(self.by_mark.clip(-3.5, 4.5).mean())
 
 
 def choose_focus(model: Model, clips: Sequence[Clip]) -> Trial:
     """The whole spectrum, unless the marks find each other clearly better in a part of it."""
     foci, marks = possible_foci(clips), [mark for clip in clips for mark in clip.examples]
     best = Trial(model, clips, next(foci))
-    if len(marks) < 3 or all(mark.band for mark in marks) or best.merit > _CONVINCING:
+    # Without surroundings, any steady ridge, such as a codec's edge, looks like a sound that they share.
+    in_context = sum(not fills_clip(clip.audio, mark) for clip in clips for mark in clip.examples)
+    if in_context < 3 or all(mark.band for mark in marks) or best.merit > _CONVINCING:
         return best
     to_beat = max(best.merit + _CLEARLY_BETTER, _HOPELESS)
     for focus in foci:

@@ -23,7 +23,7 @@ from fewcall.training.graphs import quantise, trace
 
 Step = Callable[..., tuple[Tensor, ...]]
 IN_INT8 = ("propose", "describe")
-_EVEN_ODDS = -0.25  # the judge's logit that is to score 0.5, the default threshold
+_EVEN_ODDS = -0.75  # the judge's logit that is to score 0.5, the default threshold
 
 
 def steps(network: FrameNetwork, levels: Tensor, boxes: Tensor) -> dict[str, tuple[Step, tuple[Tensor, ...]]]:
