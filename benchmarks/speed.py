@@ -67,11 +67,13 @@ class Case:
     detectors: int = 1
     through: str = "detect"
     method: str = "frame"
+    workers: int | None = None
 
 
 HEADLINE = [
     Case("1 minute", seconds=60),
     Case("1 hour", seconds=3600),
+    Case("1 hour, one worker", seconds=3600, workers=1),
     Case("1 hour without calls", seconds=3600, dense=False),
     Case("10 hours", seconds=36_000),
 ]
@@ -179,7 +181,7 @@ def run(case: Case, folder: Path, birdnet: float) -> list[object]:
         command = [sys.executable, "-c", IN_PYTHON, audio, marks, found]
     else:
         command = [*FEWCALL, "detect", audio, "--examples", marks, "--method", case.method, "-o", found]
-    used = measure(*command)
+    used = measure(*command, *(["--workers", case.workers] if case.workers else []))
     events = read_events(found)
     first_detector = np.array([event[1:3] for event in events if event.label in ("0", "call")])
     speed = case.seconds / used.cpu_s
