@@ -216,7 +216,7 @@ def print_cases(cases: list[Case]) -> None:
 
 def print_outdoors(surveys: Path, n_birds: int = 10) -> None:
     """The Doñana soundscapes, repeated for an hour, and every other one of the NIPS4Bplus labels."""
-    recordings = sorted(path for path in (surveys / "donana").iterdir() if path.suffix != ".json")
+    recordings = sorted((surveys / "donana").glob("*.ogg"))
     samples = np.concatenate(
         [soxr.resample(*soundfile.read(path, dtype="float32"), 48_000) for path in recordings]
     )
