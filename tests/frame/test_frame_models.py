@@ -1,6 +1,7 @@
 """The scores of the bundled model and of a stored one, and floors on real recordings."""
 
 import csv
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -50,7 +51,8 @@ def test_scores_are_those_of_the_models_hash(make_audio):
 
 
 def test_a_model_of_format_1_still_finds_calls_and_its_detector_opens(scene, tmp_path):
-    detector = Detector.from_examples(scene.audio, scene.marks, counter_examples=[(9, 9.2)], method=FORMAT_1)
+    model = shutil.copytree(FORMAT_1, tmp_path / "model")  # on Windows, the two must share a drive
+    detector = Detector.from_examples(scene.audio, scene.marks, counter_examples=[(9, 9.2)], method=model)
     detector.save(tmp_path / "owl.fewcall")
     events = Detector.load(tmp_path / "owl.fewcall").detect(scene.audio)
     assert [event[1:3] for event in events] == pytest.approx(np.array(scene.calls), abs=0.05)
