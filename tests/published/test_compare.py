@@ -76,6 +76,8 @@ def test_an_unreadable_recording_counts_as_missed(cli, folder, rows, tmp_path):
     ],
 )
 def test_wrong_calls_say_what_to_do(cli, folder, tmp_path, options, message):
+    if "--train" in options:
+        pytest.importorskip("torch")
     run = cli("dcase", "compare", folder, "-o", tmp_path / "work", *options)
     assert run.code == 2 and message in run.err
 
