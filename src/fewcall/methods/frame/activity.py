@@ -16,6 +16,7 @@ _QUIET_KEPT = 12  # frames on each side of a sound
 def call_bands(mean_spectrogram: Array) -> slice:
     """From the lowest to the highest band in which the examples are strong."""
     spectrum = mean_spectrogram[MARGIN:-MARGIN].max(axis=0)
+    # Blank marks have a negative peak, of which half is more than the whole.
     strong = np.flatnonzero(spectrum >= min(0.5 * spectrum.max(), spectrum.max()))
     return slice(max(strong[0] - _BAND_SLACK, 0), min(strong[-1] + _BAND_SLACK + 1, len(spectrum)))
 

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewcall.features.scaled import Array
+from fewcall.matching import same_call
 from fewcall.methods.frame.boxes import lengths, overlap_over_union, overlaps
 from fewcall.methods.frame.grid import GridClip
 from fewcall.methods.frame.model import Model, Sounds, join
@@ -40,7 +41,7 @@ class Support:
         for box in clip.counter_examples:
             if sounds := self.proposer.sounds(clip.levels, int(box[0]), int(box[1]) + 1):
                 same = overlap_over_union(box[None], sounds.boxes)[0] > 0.5
-                same &= ~(overlap_over_union(sounds.boxes, clip.examples) > 0.3).any(axis=1)
+                same &= ~same_call(*sounds.boxes.T[..., None], *clip.examples.T).any(axis=1)
                 if same.any():
                     yield sounds.where(same)
                     continue

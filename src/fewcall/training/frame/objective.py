@@ -58,11 +58,10 @@ def losses(
     matched = judge.matched(match.state)[..., 0]
     negatives, known = reject(boxes, matched.detach(), scores > 0, where, calls, marks)
     contrasted = judge.contrast(sounds, match, rows(sounds, negatives), rows(match.state, negatives), known)
-    is_marked = (overlap_over_union(boxes, marks.boxes) * marks.present[:, None]).amax(2) > 0.5
 
     truth, weight, call = _truth(boxes, calls, recordings, niche[:, 1:])
     is_rejected = torch.zeros_like(scores).scatter(1, negatives, known) > 0
-    weight = weight * (scores > 0) * torch.where(is_marked | is_rejected, 0.1, 1.0)
+    weight = weight * (scores > 0) * torch.where(_is_marked(boxes, marks) | is_rejected, 0.1, 1.0)
     verdicts = [cross_entropy(x, truth, weight, reduction="sum") for x in (match.linear, matched, contrasted)]
     band_error = (bands - call[..., LOW : HIGH + 1]).abs().mean(2)
     band_loss = layers.masked_mean(band_error.flatten(), (truth * weight).flatten(), 0)
@@ -85,12 +84,19 @@ def _sounds(peaks: Tensor, frame_boxes: Tensor, marks: Marks) -> tuple[Tensor, T
     scores, frames = peaks.topk(_PEAKS, 1)
     boxes = rows(frame_boxes, frames)
     scores = scores * ((scores > WEAKEST_PROPOSAL) & ~is_repeat(boxes, scores))
-    is_marked = (overlap_over_union(boxes, marks.boxes) * marks.present[:, None]).amax(2) > 0.5
-    luck = torch.rand_like(scores) * scores.clamp(max=0.3).sqrt() * torch.where(is_marked, 0.2, 1.0)
+    luck = (
+        torch.rand_like(scores)
+        * scores.clamp(max=0.3).sqrt()
+        * torch.where(_is_marked(boxes, marks), 0.2, 1.0)
+    )
     kept = luck.topk(_SOUNDS, 1).indices.flip(1)
     is_example = nn.functional.pad(marks.present, (0, _SOUNDS - EXAMPLES)) > 0
     marked = nn.functional.pad(marks.boxes, (0, 0, 0, _SOUNDS - EXAMPLES))
     return scores.gather(1, kept) * ~is_example, torch.where(is_example[..., None], marked, rows(boxes, kept))
+
+
+def _is_marked(boxes: Tensor, marks: Marks) -> Tensor:
+    return (overlap_over_union(boxes, marks.boxes) * marks.present[:, None]).amax(2) > 0.5
 
 
 def _truth(
